@@ -1,0 +1,21 @@
+"""Dialogue response generation with latent patterns."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that scoring and `--help` never wait for torch.
+_EXPORTS = {
+    "Candidate": "latentgen.candidate",
+    "Responder": "latentgen.responder",
+    "UserError": "latentgen.errors",
+    "evaluate": "latentgen.evaluation",
+    "score": "latentgen.reports.scoring",
+    "train": "latentgen.training.pipeline",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'latentgen' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)

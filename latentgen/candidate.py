@@ -1,0 +1,11 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One reply to a post, with the latent that it was asked to follow."""
+
+    text: str
+    pattern: list[str] | None = None
+    sentence: str | None = None
+    score: float = 0.0  # what a post's candidates were ranked by; higher is better

@@ -1,0 +1,1 @@
+"""Rows to bags; splitting; the tagged cache; batches."""

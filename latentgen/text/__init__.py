@@ -1,0 +1,1 @@
+"""Languages (words and tags) and the subword vocabulary."""

@@ -1,0 +1,61 @@
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from latentgen.text.language import Language, Tagged
+
+_LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
+_MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
+_PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
+_HALF_WIDTH_MARK = re.compile(r"(?<=[\u4e00-\u9fff])[,!?]+")
+_FULL_WIDTH = str.maketrans(",!?", "，！？")
+
+Cutter = Callable[[str], Iterable[Iterable[str]]]
+
+
+@cache
+def _jieba() -> Cutter:
+    with warnings.catch_warnings(action="ignore"):  # jieba's source predates today's Python
+        import jieba.posseg
+
+    # Left to itself, jieba loads a cache from the shared temporary folder, which another user may own or have
+    # written. A tokenizer of our own also stays clear of words that the calling program added to jieba.
+    tokenizer = jieba.Tokenizer()
+    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+    tokenizer.initialized = True
+    return jieba.posseg.POSTokenizer(tokenizer).cut
+
+
+@cache
+def _rjieba() -> Cutter:
+    import rjieba
+
+    return rjieba.tag
+
+
+_CUTTERS = {"jieba": _jieba, "rjieba": _rjieba}
+
+
+class Chinese(Language):
+    name = "zh"
+
+    def __init__(self, tagger: str = "jieba") -> None:
+        self.tagger = tagger
+
+    def normalize(self, text: str) -> str:
+        return _MEANINGLESS_SPACE.sub("", super().normalize(text))
+
+    def tidy(self, text: str) -> str:
+        return _HALF_WIDTH_MARK.sub(lambda marks: marks[0].translate(_FULL_WIDTH), self.normalize(text))
+
+    def tag(self, text: str) -> Tagged:
+        tagged, spacing = Tagged([], []), ""
+        for word, tag in _CUTTERS[self.tagger]()(self.normalize(text)):
+            if word == " ":
+                spacing = word
+                continue
+            tagged.words.append(spacing + word)
+            tagged.tags.append(_PUNCTUATION_TAGS.get(word) or (tag if tag == "eng" else tag[0]))
+            spacing = ""
+        return tagged

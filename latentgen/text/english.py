@@ -1,0 +1,34 @@
+import re
+
+from latentgen.text.language import Language, Tagged, bare_words
+
+_SPACED_WORD = re.compile(r" ?(?:\w+(?=n't)|n't|'\w+|\w+|[^\w\s])")
+# Corpora often come tokenised: "I do n't know ." or "I ’ m here".
+_SPLIT_CONTRACTION = re.compile(r"(?<=\w) ?' ?(?=(?:s|t|m|d|re|ve|ll)\b(?!'))")
+_STRAY_SPACE = re.compile(r" (?=[,.!?;:]+(?: |$)|n't\b)")
+_LONE_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
+_LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
+
+
+class English(Language):
+    name = "en"
+    tagger = "textblob"
+
+    def normalize(self, text: str) -> str:
+        return super().normalize(text).replace("’", "'")
+
+    def tidy(self, text: str) -> str:
+        text = _STRAY_SPACE.sub("", _SPLIT_CONTRACTION.sub("'", self.normalize(text)))
+        return _LOWER_CASE_OPENING.sub(lambda word: word[0].capitalize(), _LONE_I.sub("I", text))
+
+    def tag(self, text: str) -> Tagged:
+        from textblob.en import parser
+
+        words = self._split(text)
+        return Tagged(words, [tag for _, tag in parser.find_tags([word.strip() for word in words])])
+
+    def words(self, text: str) -> list[str]:
+        return bare_words(self._split(text))
+
+    def _split(self, text: str) -> list[str]:
+        return _SPACED_WORD.findall(self.normalize(text))

@@ -1,0 +1,36 @@
+"""What latentgen needs to know about a language."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+
+class Tagged(NamedTuple):
+    """Words and their tags. Each word keeps the spacing before it, so `"".join(words)` is the text."""
+
+    words: list[str]
+    tags: list[str]
+
+
+class Language(ABC):
+    name: str  # the `language` setting
+    tagger: str  # the package that finds words and tags, or "given" when the text brings its own
+
+    def normalize(self, text: str) -> str:
+        """The text without the spacing that carries no meaning."""
+        return " ".join(text.split())
+
+    def tidy(self, text: str) -> str:
+        """The text as a careful person would type it. Models read and write this form."""
+        return self.normalize(text)
+
+    @abstractmethod
+    def tag(self, text: str) -> Tagged:
+        """Split the normalised text into words, and tag them."""
+
+    def words(self, text: str) -> list[str]:
+        """The lower-cased words that the measures count."""
+        return bare_words(self.tag(text).words)
+
+
+def bare_words(words: list[str]) -> list[str]:
+    return [word.strip().lower() for word in words]

@@ -1,0 +1,36 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LATENTGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the real command in a process of its own."""
+
+    def run(*arguments, stdin=None, env=None, cwd=None):
+        return subprocess.run(
+            [sys.executable, "-m", "latentgen", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            timeout=200,
+        )
+
+    return run

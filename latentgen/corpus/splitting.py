@@ -1,0 +1,45 @@
+"""Holding out whole posts, so that no held-out post is also trained on."""
+
+import random
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from latentgen.corpus.bags import Bag
+from latentgen.errors import UserError
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 500
+# Pairs that NFKC leaves apart, though they differ only in width or typeface.
+_PLAIN_MARKS = {"’": "'", "‘": "'", "“": '"', "”": '"', "。": "."}
+
+
+def post_key(text: str) -> str:
+    """The same for two posts that differ only in spacing, case or width."""
+    key = "".join(unicodedata.normalize("NFKC", text).upper().casefold().split())
+    for mark, plain in _PLAIN_MARKS.items():
+        key = key.replace(mark, plain)
+    return key
+
+
+def hold_out(bags: Sequence[Bag], seed: int) -> tuple[list[Bag], list[Bag]]:
+    """Training and dev bags, each in the order given. Dev gets about a tenth of the posts."""
+    keys = [post_key(bag.post) for bag in bags]
+    distinct = sorted(set(keys))  # so that the order of the rows does not change the split
+    if len(distinct) < 2:
+        raise UserError(
+            f"At least 2 different posts are needed to hold one out, and the data has {len(distinct)}. "
+            "Add data, or name a dev set with --dev."
+        )
+    count = max(1, min(_MOST_HELD_OUT, round(_HELD_OUT_SHARE * len(distinct))))
+    held_out = set(random.Random(seed).sample(distinct, count))
+    train: list[Bag] = []
+    dev: list[Bag] = []
+    for bag, key in zip(bags, keys, strict=True):
+        (dev if key in held_out else train).append(bag)
+    return train, dev
+
+
+def without_posts(bags: Iterable[Bag], held_out: Iterable[Bag]) -> list[Bag]:
+    """The bags whose post is not the post of any held-out bag, whatever the context."""
+    keys = {post_key(bag.post) for bag in held_out}
+    return [bag for bag in bags if post_key(bag.post) not in keys]

@@ -1,0 +1,1 @@
+"""Any file to rows; shared by every kind of data."""

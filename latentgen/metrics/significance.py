@@ -1,0 +1,88 @@
+"""Confidence intervals and paired tests, by resampling posts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from latentgen.metrics.tally import Tally
+
+RESAMPLES = 1000
+SEED = 12345
+SIGNIFICANCE = 0.05
+_BLOCK = 20  # resamples held in memory at once
+_ROUNDING = 1e-9
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Comparison(NamedTuple):
+    difference: float
+    interval: Interval
+    p_value: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+
+class Resampled(NamedTuple):
+    """A system's scores on the posts as they are, and on each resample of them."""
+
+    tally: Tally
+    draws: dict[str, np.ndarray]
+
+    def intervals(self) -> dict[str, Interval]:
+        return {measure: percentile_interval(draws) for measure, draws in self.draws.items()}
+
+    def compare(self, baseline: "Resampled") -> dict[str, Comparison]:
+        """This system less the baseline, on every measure that both have."""
+        comparisons = {}
+        for measure in self.draws:
+            if measure in baseline.draws:
+                comparisons[measure] = paired_test(
+                    self.tally.scores[measure] - baseline.tally.scores[measure],
+                    self.draws[measure] - baseline.draws[measure],
+                    count_unequal(self.tally.by_post(measure), baseline.tally.by_post(measure)),
+                )
+        return comparisons
+
+
+def bootstrap(tallies: Sequence[Tally]) -> list[Resampled]:
+    """Score systems that answered the same posts on the same resamples of those posts."""
+    sums = resampled_sums([tally.matrix() for tally in tallies])
+    return [Resampled(tally, tally.scores_from(summed)) for tally, summed in zip(tallies, sums, strict=True)]
+
+
+def resampled_sums(matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each matrix's column sums for every resample of the rows, with the same rows drawn for all."""
+    random, rows = np.random.default_rng(SEED), len(matrices[0])
+    weights = np.empty((_BLOCK, rows))
+    blocks = []
+    for _ in range(RESAMPLES // _BLOCK):
+        for resample in weights:
+            resample[:] = np.bincount(random.integers(rows, size=rows), minlength=rows)
+        blocks.append([weights @ matrix for matrix in matrices])
+    return [np.concatenate(sums) for sums in zip(*blocks, strict=True)]
+
+
+def percentile_interval(draws: np.ndarray) -> Interval:
+    return Interval(*np.nanquantile(draws, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist())
+
+
+def count_unequal(a: np.ndarray, b: np.ndarray) -> int:
+    """The number of rows in which the matrices differ."""
+    return int((~np.isclose(a, b, rtol=0, atol=_ROUNDING, equal_nan=True)).any(axis=1).sum())
+
+
+def paired_test(difference: float, draws: np.ndarray, unequal_posts: int) -> Comparison:
+    """Two-sided: how often a resampled difference strays from the observed one by as much as that does from 0."""
+    draws = draws[~np.isnan(draws)]
+    as_far = int((np.abs(draws - difference) >= abs(difference) - _ROUNDING).sum())
+    # The bootstrap is overconfident on a handful of posts. Systems that differ on k posts can show no more than
+    # k coin tosses that all fall the same way.
+    floor = min(1.0, 2.0 ** (1 - unequal_posts))
+    return Comparison(difference, percentile_interval(draws), max(floor, (as_far + 1) / (len(draws) + 1)))

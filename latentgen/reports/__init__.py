@@ -1,0 +1,1 @@
+"""Scorecards with controls, the HTML report and rating sheets."""

@@ -1,0 +1,102 @@
+"""Plain words for the ways in which a system can score well and still be useless."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from latentgen.metrics.diversity import collapsed, stutters
+from latentgen.metrics.measures import Candidates, References, best_candidates
+from latentgen.metrics.overlap import f1
+from latentgen.metrics.significance import Resampled
+from latentgen.metrics.tally import Tally
+from latentgen.metrics.units import Words
+
+# Each limit is a share of the way from what the references do to doing it in every reply.
+_ECHO_LIMIT = 0.4
+_COPY_LIMIT = 0.2
+_STUTTER_LIMIT = 0.2
+_NEAR_COPY = 0.8  # F1 between a reply and its post
+_FEW_POSTS = 30
+_QUOTED_LENGTH = 40
+
+
+def judge(
+    name: str, candidates: Candidates, system: Resampled, references: References, retrieval: Resampled | None
+) -> list[str]:
+    faults = [
+        *_emptiness(system.tally),
+        *_collapse(system.tally, candidates, references),
+        *_repetition(system.tally, references),
+        *_irrelevance(system, retrieval),
+        *_stuttering(system.tally, references),
+    ]
+    return [f"{name} {fault}" for fault in faults]
+
+
+def _emptiness(tally: Tally) -> Iterator[str]:
+    if empty := tally.replies.count(()):
+        yield f"gave an empty reply to {empty:,} of {len(tally.replies):,} posts. They are scored, not dropped."
+
+
+def _collapse(tally: Tally, candidates: Candidates, references: References) -> Iterator[str]:
+    if collapsed(tally.replies, references.bags):
+        counts = Counter(tally.replies)
+        text = best_candidates(candidates)[tally.replies.index(counts.most_common(1)[0][0])].text
+        quoted = text[:_QUOTED_LENGTH] + "…" * (len(text) > _QUOTED_LENGTH)
+        yield (
+            f"has collapsed onto a few replies, like the constant control: {len(counts):,} different for "
+            f'{len(tally.replies):,} posts, and {tally.scores["top_share"]:.0%} of posts get "{quoted}".'
+        )
+
+
+def _repetition(tally: Tally, references: References) -> Iterator[str]:
+    if "echo" not in tally.scores:
+        return
+    people = [bag[0] for bag in references.bags]
+    echo, usual_echo = tally.scores["echo"], float(np.nanmean(references.echoes(people)))
+    copies, usual_copies = (_copy_share(replies, references.posts) for replies in (tally.replies, people))
+    if _exceeds(echo, usual_echo, _ECHO_LIMIT):
+        yield (
+            f"repeats the post, like the parrot control: {echo:.0%} of its words come from the post, "
+            f"against {usual_echo:.0%} in the references."
+        )
+    elif _exceeds(copies, usual_copies, _COPY_LIMIT):
+        yield (
+            f"repeats the post, like the parrot control: {copies:.0%} of its replies are near copies of it, "
+            f"against {usual_copies:.0%} of the references."
+        )
+
+
+def _irrelevance(system: Resampled, retrieval: Resampled | None) -> Iterator[str]:
+    if "lift" not in system.draws:
+        return
+    lift, (low, high) = system.tally.scores["lift"], system.intervals()["lift"]
+    if low <= 0:
+        verdict = "ignores the post"
+        if lift > 0 and len(system.tally.replies) < _FEW_POSTS:
+            verdict = "may ignore the post, though there are too few posts to be sure"
+        yield (
+            f"{verdict}: its replies are not measurably closer to their own references than to other posts' "
+            f"(lift {lift:.3f}, interval {low:.3f} to {high:.3f}; the constant control has 0)."
+        )
+    elif retrieval and (gap := system.compare(retrieval)["lift"]).significant and gap.difference < 0:
+        yield (
+            f"follows the post less than the retrieval control, which only looks up a training reply "
+            f"(lift {lift:.3f} against {retrieval.tally.scores['lift']:.3f})."
+        )
+
+
+def _stuttering(tally: Tally, references: References) -> Iterator[str]:
+    share, usual = tally.scores["stutter"], fmean(stutters(bag[0]) for bag in references.bags)
+    if _exceeds(share, usual, _STUTTER_LIMIT):
+        yield f"stutters: {share:.0%} of its replies repeat a pair of words, against {usual:.0%} of the references."
+
+
+def _copy_share(replies: Sequence[Words], posts: Sequence[Words]) -> float:
+    return fmean(f1(set(reply), set(post)) >= _NEAR_COPY for reply, post in zip(replies, posts, strict=True) if post)
+
+
+def _exceeds(share: float, usual: float, limit: float) -> bool:
+    return share > usual + limit * (1 - usual)

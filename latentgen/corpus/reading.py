@@ -1,64 +1,94 @@
-"""Corpora, posts and references as bags."""
+"""Corpora, posts and references as bags, from any source. `docs/data.md` has the rules."""
 
-import json
+import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.collecting import Collector, Purpose
+from latentgen.corpus.columns import Columns, checked_columns, parse_columns
+from latentgen.corpus.plain import check_aligned
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.sources import Source, open_source, open_sources
+from latentgen.corpus.turns import clean_texts
 from latentgen.errors import UserError
-from latentgen.files.text import StrPath, read_lines
+from latentgen.files.document import Document
+from latentgen.files.rows import Rows
+from latentgen.files.text import StrPath, iter_lines, name_of
+
+__all__ = ["parse_columns", "read_bags", "read_posts", "read_references"]
+
+logger = logging.getLogger(__name__)
+
+_LEAST_TABBED_LINES = 2  # where plain lines are the usual input, a single tab is a stray one
 
 
-def parse_columns(text: str | None) -> dict[str, str] | None:
-    if text is None:
-        return None
-    return {role.strip(): name.strip() for role, _, name in (part.partition("=") for part in text.split(","))}
+def read_bags(sources: Any, columns: Columns | None = None) -> list[Bag]:
+    """One bag for each distinct post and context, in first-seen order, with its replies once each.
+
+    `sources` is a path or Hub name, a list of them, a `datasets.Dataset`, or a list of dicts, dialogues or bags.
+    """
+    columns = checked_columns(columns)
+    return _collect(open_sources(sources, columns), columns, "pairs")
 
 
-def read_bags(sources: Any, columns: Mapping[str, str] | None = None) -> list[Bag]:
-    """One bag for each distinct post and context, in first-seen order."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return _merge(
-        bag for path in paths for bag in (_parse(read_lines(path), path) if not isinstance(path, Bag) else [path])
-    )
-
-
-def read_posts(path: StrPath, columns: Mapping[str, str] | None = None) -> list[Bag]:
-    lines = read_lines(path)
-    return _merge(_parse(lines, path)) if _is_corpus(lines) else [Bag(line) for line in lines]
+def read_posts(path: StrPath, columns: Columns | None = None) -> list[Bag]:
+    """A bag for every line of plain text, blank and repeated lines too; or a corpus's bags, with or without replies."""
+    columns = checked_columns(columns)
+    source = open_source(path, columns, _LEAST_TABBED_LINES)
+    if isinstance(source, Document):
+        return [Bag(line) for line in iter_lines(source.text)]
+    return _collect([source], columns, "posts")
 
 
 def read_references(
-    paths: Sequence[StrPath], posts: StrPath | None = None, columns: Mapping[str, str] | None = None
+    paths: StrPath | Sequence[StrPath], posts: StrPath | None = None, columns: Columns | None = None
 ) -> list[Bag]:
-    files = [read_lines(path) for path in paths]
-    if all(map(_is_corpus, files)):
-        return read_bags(paths, columns)
-    post_lines = read_lines(posts) if posts else [""] * len(files[0])
-    if len({len(lines) for lines in [*files, post_lines]}) > 1:
-        raise UserError(f"The files have unequal numbers of lines: {[len(lines) for lines in [*files, post_lines]]}.")
-    return [Bag(post, tuple(filter(str.strip, row))) for post, *row in zip(post_lines, *files, strict=True)]
+    """A corpus's bags, or a bag for each line of line-aligned reference files, with its post from `posts`."""
+    columns = checked_columns(columns)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    opened = [open_source(path, columns, _LEAST_TABBED_LINES) for path in listed]
+    documents = [item for item in opened if isinstance(item, Document)]
+    corpora = [item for item in opened if isinstance(item, Source)]
+    if not opened:
+        raise UserError("No reference file was given.")
+    if documents and corpora:
+        raise UserError(
+            f"{corpora[0].name} is a corpus, but {documents[0].name} has one reference a line. Give one kind only."
+        )
+    if documents:
+        return _aligned_references(documents, posts, columns)
+    if posts is not None:
+        logger.warning("Note: %s is not used, since %s has its own posts.", name_of(posts), corpora[0].name)
+    return _collect(corpora, columns, "references")
 
 
-def _is_corpus(lines: list[str]) -> bool:
-    return bool(lines) and all(line.startswith("{") or "\t" in line for line in lines if line)
+def _collect(sources: list[Source], columns: Columns, purpose: Purpose) -> list[Bag]:
+    collector = Collector(columns, purpose)
+    while sources:
+        collector.add(sources.pop(0))  # each file's text is let go once it is read
+    return collector.bags()
 
 
-def _parse(lines: list[str], path: StrPath) -> Iterator[Bag]:
-    for number, line in enumerate(lines, 1):
-        if line.startswith("{"):
-            row = json.loads(line)
-            yield Bag(row["post"], tuple(row.get("responses", ())), tuple(row.get("context", ())))
-        elif line.count("\t") == 1:
-            post, response = line.split("\t")
-            yield Bag(post, (response,))
-        elif line.strip():
-            raise UserError(f"{path}, line {number}: expected a post, a tab and a response.")
+def _aligned_references(documents: list[Document], posts: StrPath | None, columns: Columns) -> list[Bag]:
+    files = [(document.name, list(iter_lines(document.text))) for document in documents]
+    for name, lines in files:
+        if not lines:
+            raise UserError(f"{name}: the file is empty.")
+    if posts is None:
+        check_aligned(files)
+        asked = [Bag("")] * len(files[0][1])
+    else:
+        asked = read_posts(posts, columns)
+        check_aligned([*files, (name_of(posts), [bag.post for bag in asked])])
 
-
-def _merge(bags: Iterable[Bag]) -> list[Bag]:
-    merged: dict[tuple[str, tuple[str, ...]], dict[str, None]] = {}
-    for bag in bags:
-        merged.setdefault((bag.post, bag.context), {}).update(dict.fromkeys(bag.responses))
-    return [Bag(post, tuple(responses), context) for (post, context), responses in merged.items()]
+    aligned = zip(*(lines for _, lines in files), strict=True)
+    rows = Rows(" + ".join(name for name, _ in files), "line", lambda: enumerate(aligned, 1))
+    log, bags = RowLog(), []
+    for bag, row in zip(asked, log.follow(rows), strict=True):
+        references = tuple(dict.fromkeys(clean_texts(row, log)))
+        if not references:
+            raise log.error("there is no reference on this line")
+        bags.append(Bag(bag.post, references, bag.context))
+    return bags

@@ -1,11 +1,14 @@
-import csv
-import io
-
-from latentgen.files.text import StrPath, read_text
+from latentgen.errors import UserError
+from latentgen.files.document import Document
+from latentgen.files.formats import format_of
+from latentgen.files.text import StrPath
 
 
 def read_table(path: StrPath) -> list[list[str]]:
-    """The cells of a table, all as text."""
-    text = read_text(path)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    return list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    """Every row of a delimited file, or of a workbook's first sheet with anything in it. All cells are text."""
+    document = Document(path)
+    for rows in format_of(document).read(document):
+        if rows.shape == "records":
+            raise UserError(f"{document.name}: expected a table, saved as CSV or .xlsx.")
+        return [cells for _, cells in rows.read()]
+    return []

@@ -4,6 +4,7 @@ import gzip
 import os
 import sys
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import chardet
@@ -14,8 +15,13 @@ StrPath = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 _GZIP_SIGNATURE = b"\x1f\x8b"
-# These are spelt in plain ASCII, so chat such as "~{^o^~}" could be taken for them.
-_ESCAPE_ENCODINGS = ("hz", "utf-7")
+# Among all that chardet knows, a few words of GBK pass for Korean, and chat such as "~{^o^~}" for HZ.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5", "cp932", "cp1251", "cp1252", "cp1254", "mac-roman"),
+)
+_LEAST_CONFIDENCE = 0.005  # below this, the bytes decode but are not language
+_CHUNK = 1 << 20
 
 
 def name_of(path: StrPath) -> str:
@@ -37,10 +43,9 @@ def read_bytes(path: StrPath) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     # All the bytes are examined, since the first one beyond ASCII may come late.
-    encoding = chardet.detect(
-        data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=_ESCAPE_ENCODINGS, no_match_encoding=None
-    )["encoding"]
-    if encoding is None:
+    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+    encoding = guess["encoding"]
+    if encoding is None or guess["confidence"] < _LEAST_CONFIDENCE:
         raise UserError(f"{name}: this is not a text file, or its encoding is damaged. Save it as UTF-8.")
     try:
         return data.decode(encoding)
@@ -49,10 +54,13 @@ def decode(data: bytes, name: str) -> str:
         raise UserError(f"{name}, line {line}: the text is not valid {encoding}. Is the file cut short?") from None
 
 
-def split_lines(text: str) -> list[str]:
+def iter_lines(text: str) -> Iterator[str]:
     """Only a line feed ends a line: `str.splitlines` would also cut at characters that chat can hold."""
-    lines = text.replace("\r\n", "\n").split("\n")
-    return lines if lines[-1] else lines[:-1]
+    start = 0
+    while start < len(text):  # in chunks, so that a big file is not in memory twice
+        end = text.find("\n", start + _CHUNK) + 1 or len(text)
+        yield from text[start:end].replace("\r\n", "\n").removesuffix("\n").split("\n")
+        start = end
 
 
 def read_text(path: StrPath) -> str:
@@ -61,4 +69,4 @@ def read_text(path: StrPath) -> str:
 
 def read_lines(path: StrPath) -> list[str]:
     """Every line, blank ones included."""
-    return split_lines(read_text(path))
+    return list(iter_lines(read_text(path)))

@@ -1,0 +1,24 @@
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+Corpora = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Corpus files in any format, hf:OWNER/NAME, or - for standard input."),
+]
+ColumnsOption = Annotated[
+    str | None,
+    typer.Option("--columns", metavar="post=NAME,response=NAME", help="The columns to read, by name or number."),
+]
+
+
+def convert(files: Corpora, columns: ColumnsOption = None) -> None:
+    """Print any corpus as JSON Lines: one bag for each distinct post and context."""
+    from latentgen.corpus.reading import parse_columns, read_bags
+
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for bag in read_bags(files, parse_columns(columns)):
+        context = {"context": bag.context} if bag.context else {}
+        sys.stdout.write(encode({"post": bag.post, "responses": bag.responses, **context}) + "\n")

@@ -1,0 +1,65 @@
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from latentgen.cli.convert import ColumnsOption, Corpora
+
+if TYPE_CHECKING:
+    from latentgen.corpus.statistics import Spread, Summary
+
+
+def inspect(
+    files: Corpora,
+    columns: ColumnsOption = None,
+    language: Annotated[str | None, typer.Option(help="zh, en or given. Found from the text if left out.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each corpus.")] = False,
+) -> None:
+    """Show a corpus's counts, lengths, duplicates and commonest patterns, and the posts that files share."""
+    from latentgen.corpus.reading import parse_columns
+    from latentgen.corpus.statistics import summarize
+
+    summaries = summarize(files, parse_columns(columns), language)
+    if as_json:
+        print("\n".join(json.dumps(asdict(summary), ensure_ascii=False) for summary in summaries))
+    else:
+        print("\n\n".join("\n".join(_describe(summary)) for summary in summaries))
+
+
+def _describe(summary: "Summary") -> list[str]:
+    from latentgen.corpus.statistics import SAMPLE
+
+    sampled = f" (from a sample of {SAMPLE:,})" if summary.sampled else ""
+    facts = {
+        "Language": summary.language,
+        "Pairs": f"{summary.pairs:,}",
+        "Bags": f"{summary.bags:,} ({summary.bags_with_context:,} with context)",
+        "Distinct posts": f"{summary.posts:,}",
+        "Replies a bag": _spread(summary.replies_per_bag),
+        "Words a post": _spread(summary.post_words) + (sampled if summary.bags > SAMPLE else ""),
+        "Words a reply": _spread(summary.reply_words) + sampled,
+        "Repeated pairs": f"{summary.repeated_pairs:,} (read once)",
+        "Respelled posts": f"{summary.respelled_posts:,} (differ only in spacing, case or width)",
+        "Rows skipped or cut": f"{summary.faulty_rows:,}",
+    }
+    sections = {
+        "Overlap": [
+            f"{other.posts:,} of {summary.posts:,} posts ({other.posts / summary.posts:.1%}) "
+            f"and {other.pairs:,} pairs are also in {other.source}"
+            for other in summary.overlap
+        ],
+        "Commonest replies": [f"{reply.bags:>6,}  {reply.text}" for reply in summary.commonest_replies],
+        f"Commonest patterns{sampled}": [
+            f"{pattern.share:>6.1%}  {' '.join(pattern.tags):<24}  {pattern.example}" for pattern in summary.patterns
+        ],
+    }
+    lines = [summary.source, *(f"  {label:<20} {value}" for label, value in facts.items())]
+    for heading, entries in sections.items():
+        if entries:
+            lines += [f"  {heading}", *(f"    {entry}" for entry in entries)]
+    return lines
+
+
+def _spread(spread: "Spread") -> str:
+    return f"median {spread.median:g}, mean {spread.mean:g}, from {spread.min:,} to {spread.max:,}"

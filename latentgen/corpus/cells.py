@@ -1,0 +1,168 @@
+"""Exchanges from rows of cells: tables with a header, and tab-separated pairs or dialogues without one."""
+
+import ast
+import contextlib
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns, numbered_layout, plain_name, role_of
+from latentgen.corpus.records import layout_exchanges
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.turns import Exchange, clean_text, dialogue_exchanges
+from latentgen.errors import UserError
+from latentgen.files.rows import Rows
+
+logger = logging.getLogger(__name__)
+
+_HEADER_SEARCH = 20  # filled rows; titles and notes may stand above the header
+_SAMPLE = 200
+_BY_NUMBER = "--columns post=1,response=2"
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|id|ID")
+_WORDS_ONLY = re.compile(r"[\w -]{0,30}")
+
+
+class Header(NamedTuple):
+    row: int  # counted from 0, or -1 for columns that the user numbered
+    names: list[str]
+    layout: Layout
+
+
+class NoHeaderError(UserError):
+    """A table whose columns cannot be told."""
+
+
+def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | None:
+    candidates = [
+        Header(index, cells, find_layout(cells, columns, f"{rows.title}, {rows.unit} {number}"))
+        for index, number, cells in islice(_filled(rows), _HEADER_SEARCH)
+    ]
+    for header in candidates:
+        # One word that names a dialogue is no proof of a header, further down than the first row.
+        if header.layout.has_pairs and (header.layout.response or header is candidates[0]):
+            return header
+    if needs_replies:
+        return None
+    searched = candidates if columns or rows.shape == "table" else candidates[:1]
+    return next((header for header in searched if header.layout.has_posts), None)
+
+
+def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
+    if header := find_header(rows, columns, needs_replies):
+        return _below_header(rows, header, log)
+    sample = [cells for _, _, cells in islice(_filled(rows), _SAMPLE)]
+    if not sample:
+        return iter(())
+    if layout := numbered_layout(columns):
+        width = Counter(map(len, sample)).most_common(1)[0][0]
+        if max(map(int, columns.values())) > width:
+            raise UserError(f"{rows.title}: --columns counts beyond the {width} columns that the rows have.")
+        return _below_header(rows, Header(-1, ["?"] * width, layout), log)
+    if rows.shape == "table" or columns or _looks_like_header(sample[0]):
+        names = max(sample[:_HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
+        raise NoHeaderError(
+            f"{rows.title}: {missing_columns(names, columns)}.\nWithout a header row, number them: {_BY_NUMBER}."
+        )
+    return _dialogues(rows, sample, log) if _holds_dialogues(rows) else _pairs(rows, log)
+
+
+def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]:
+    width = len(header.names)
+    named_width = max(position for position, name in enumerate(header.names, 1) if name.strip())
+    repeated = [plain_name(name) for name in header.names[:named_width]]
+    for index, cells in enumerate(log.follow(rows)):
+        if index <= header.row:
+            if index < header.row and len(_texts(cells)) > 1:
+                log.skip("above the header")
+        elif _texts(cells[width:]):
+            log.skip(
+                "with a stray tab" if rows.shape == "tabbed" else "with a stray delimiter", _too_many(cells, width)
+            )
+        elif "".join(cells).strip() and not (header.row >= 0 and _repeats(cells, repeated)):
+            if _texts(cells[named_width:]):
+                log.cut("at the last column that has a name")
+            values = [_as_list(cell) if cell.startswith("[") else cell for cell in cells] + [""] * (width - len(cells))
+            yield from layout_exchanges(values, header.layout, log)
+
+
+def _repeats(cells: list[str], header: list[str]) -> bool:
+    """Files that were joined have their header more than once."""
+    return all(plain_name(cell) == name for cell, name in zip(cells, header, strict=False))
+
+
+def _as_list(cell: str) -> Any:
+    """A list that was written into one cell, as JSON or by pandas; any other cell as it is."""
+    if cell == "[]" or cell.startswith(('["', "['", "[{", "[[")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            if repr(value := ast.literal_eval(cell)) == cell:
+                return value
+    return cell
+
+
+def _pairs(rows: Rows, log: RowLog) -> Iterator[Exchange]:
+    for cells in log.follow(rows):
+        if len(cells) != 2:
+            texts = _texts(cells)
+            if len(texts) > 2:
+                log.skip("with a stray tab", _too_many(texts, 2))
+                continue
+            cells = texts if len(texts) == 2 else [cells[0], "".join(cells[1:])]
+        post, reply = clean_text(cells[0], log), clean_text(cells[1], log)
+        if post or reply:
+            yield post, (reply,) if reply else (), ()
+
+
+def _holds_dialogues(rows: Rows) -> bool:
+    """Whether lines of more than two turns are too common to be accidents."""
+    lines = long = 0
+    for _, cells in rows.read():
+        lines += len(cells) > 1
+        long += len(cells) > 2 and len(_texts(cells)) > 2
+    return long > 0 and long >= lines * (0.4 if long < 3 else 0.1)
+
+
+def _dialogues(rows: Rows, sample: list[list[str]], log: RowLog) -> Iterator[Exchange]:
+    full = [cells for cells in sample if len(cells) > 1]
+    for position, column in enumerate(zip(*full, strict=False), 1):
+        if len(column) > 1 and all(_NUMBER.fullmatch(cell.strip()) for cell in column):
+            raise UserError(
+                f"{rows.title}: there is no header, and column {position} holds numbers, not turns. "
+                f"Say which columns to read, as in --columns post={2 if position == 1 else 1},"
+                f"response={3 if position < 3 else 2}."
+            )
+    logger.warning(
+        "Note: reading %s as one dialogue a line. If its cells are columns instead, number them: %s.",
+        rows.title,
+        _BY_NUMBER,
+    )
+    for cells in log.follow(rows):
+        if turns := "\t".join(cell.replace("\t", " ") for cell in cells).strip():
+            yield from dialogue_exchanges(turns.split("\t"), log)
+
+
+def _looks_like_header(cells: list[str]) -> bool:
+    names = [cell.strip() for cell in cells]
+    return (
+        len(names) > 1
+        and all(_WORDS_ONLY.fullmatch(name) for name in names)
+        and any(role_of(name) or _IDENTIFIER.fullmatch(name) for name in names)
+    )
+
+
+def _filled(rows: Rows) -> Iterator[tuple[int, int, list[str]]]:
+    return ((index, number, cells) for index, (number, cells) in enumerate(rows.read()) if _texts(cells))
+
+
+def _texts(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def _too_many(cells: list[str], expected: int) -> str:
+    return f"it has {len(cells)} cells, not {expected}"

@@ -1,0 +1,88 @@
+"""Gathering the exchanges of sources into bags."""
+
+import logging
+import re
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from typing import Literal
+
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.cells import NoHeaderError, table_exchanges
+from latentgen.corpus.columns import Columns
+from latentgen.corpus.records import record_exchanges
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.sources import Source
+from latentgen.corpus.turns import Exchange
+from latentgen.errors import UserError
+from latentgen.files.limits import MAX_REPLIES
+from latentgen.text.chinese import Chinese
+
+logger = logging.getLogger(__name__)
+
+# Training drops a row that lacks a post or a reply. Posts and references keep theirs, to stay in step with outputs.
+Purpose = Literal["pairs", "posts", "references"]
+
+_CHINESE = Chinese()
+_CHINESE_CHARACTER = re.compile("[\u3000-\u303f\u3400-\u9fff\uff00-\uffef]")
+
+
+class Collector:
+    def __init__(self, columns: Columns, purpose: Purpose = "pairs") -> None:
+        self._columns, self._purpose = columns, purpose
+        self._bags: dict[Hashable, tuple[str, dict[str, str], tuple[str, ...]]] = {}
+        self._unanswered: dict[Hashable, str] = {}
+        self.repeated_pairs = 0
+        self.faulty_rows = 0
+
+    def add(self, source: Source) -> None:
+        log, kept = RowLog(), False
+        for post, replies, context in self._exchanges(source, log):
+            if self._purpose == "pairs" and not (post and replies):
+                log.skip("with no reply" if post else "with no post")
+                continue
+            kept = True
+            key: Hashable = _spelling_key(post) if post else len(self._bags)  # empty posts have nothing in common
+            if context:
+                key = (key, *map(_spelling_key, context))
+            if key not in self._bags:
+                self._bags[key] = (post, {}, context)
+                if not replies and self._purpose == "references":
+                    self._unanswered[key] = log.place
+            known = self._bags[key][1]
+            expected = len(known) + len(replies)
+            for reply in replies:
+                known.setdefault(_spelling_key(reply), reply)
+            self.repeated_pairs += expected - len(known)
+            if len(known) > MAX_REPLIES:
+                raise log.error(f"the post {post[:40]!r} has more replies than the limit of {MAX_REPLIES:,}")
+        if not kept and log.first_cause:
+            raise UserError(f"No row could be used. {log.first_cause}.")
+        if not kept and self._purpose != "posts":
+            raise UserError(f"{source.name}: there are no posts and replies in it.")
+        self.faulty_rows += log.faulty_rows
+        log.report()
+
+    def bags(self) -> list[Bag]:
+        for key, place in self._unanswered.items():
+            if not self._bags[key][1]:
+                raise UserError(f"{place}: this post has no reference.")
+        return [Bag(post, tuple(replies.values()), context) for post, replies, context in self._bags.values()]
+
+    def _exchanges(self, source: Source, log: RowLog) -> Iterator[Exchange]:
+        unread: list[NoHeaderError] = []
+        for rows in source.parts:
+            read = record_exchanges if rows.shape == "records" else table_exchanges
+            try:
+                yield from read(rows, self._columns, log, self._purpose != "posts")
+            except NoHeaderError as error:  # a workbook often has a sheet of notes
+                unread.append(error)
+        if unread and len(unread) == len(source.parts):
+            raise unread[0]
+        for fault in unread:
+            logger.warning("Warning: skipped the sheet %s", str(fault).partition("\n")[0])
+
+
+@lru_cache(maxsize=4096)  # a post comes again with each reply, and a turn with each later turn
+def _spelling_key(text: str) -> str:
+    """The same for segmented and plain Chinese. Bags keep their spaces, which are the words of `language=given`."""
+    return _CHINESE.normalize(text) if " " in text and _CHINESE_CHARACTER.search(text) else text

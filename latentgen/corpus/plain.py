@@ -1,0 +1,76 @@
+"""Plain text with one post or reply a line, and parallel files of it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from latentgen.corpus.cells import find_header
+from latentgen.corpus.columns import Columns, numbered_layout, role_of
+from latentgen.errors import UserError
+from latentgen.files.document import Document
+from latentgen.files.formats import delimited, format_of
+from latentgen.files.rows import Numbered, Rows
+from latentgen.files.text import iter_lines
+
+
+def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> bool:
+    """Whether its lines are just text. Commas, quotes or a tab here and there do not make a table."""
+    if format_of(document) is not delimited or document.suffix == ".csv" or numbered_layout(columns):
+        return False
+    tabbed = sum("\t" in line for line in document.head)
+    if tabbed and document.suffix == ".tsv":
+        return False
+    if tabbed >= least_tabbed_lines and document.mostly(lambda line: "\t" in line):
+        return False
+    try:
+        header = find_header(delimited.read(document)[0], columns, needs_replies=not columns)
+    except UserError:  # prose need not be valid CSV
+        return True
+    return header is None or not (columns or header.layout.response)
+
+
+def pair_up(documents: Sequence[Document]) -> list[tuple[Document, Document]]:
+    """Files of posts with their files of replies: by their names, or else by their order if there are two."""
+    roles = [_role_in_name(document.name) for document in documents]
+    posts = [document for document, role in zip(documents, roles, strict=True) if role == "post"]
+    replies = [document for document, role in zip(documents, roles, strict=True) if role == "response"]
+    if 2 * len(posts) == 2 * len(replies) == len(documents):
+        return list(zip(posts, replies, strict=True))
+    if len(documents) == 2 and len(posts) < 2 and len(replies) < 2:
+        first, second = documents
+        return [(second, first) if roles[0] == "response" or roles[1] == "post" else (first, second)]
+    names = ", ".join(document.name for document in documents)
+    raise UserError(
+        f"{names}: found plain lines, with no tab between post and reply and no header that names the columns.\n"
+        "Give parallel files in twos, as NAME.post NAME.response, or name a table's columns with --columns."
+    )
+
+
+def parallel_rows(posts: Document, replies: Document) -> Rows:
+    # Blank lines at the end do not count, or one there could hide one that shifted the lines above it.
+    texts = [document.text.rstrip() for document in (posts, replies)]
+    check_aligned(
+        [(document.name, list(iter_lines(text))) for document, text in zip((posts, replies), texts, strict=True)]
+    )
+
+    def read() -> Numbered:
+        pairs = enumerate(zip(*map(iter_lines, texts), strict=True), 1)
+        return ((number, pair) for number, pair in pairs if pair[0].strip() or pair[1].strip())
+
+    return Rows(f"{posts.name} + {replies.name}", "line", read)
+
+
+def check_aligned(files: Sequence[tuple[str, Sequence[str]]]) -> None:
+    """Refuse line-aligned files, given as names and lines, that differ in length."""
+    if len({len(lines) for _, lines in files}) == 1:
+        return
+    counts = ", ".join(f"{name} has {len(lines):,}" for name, lines in files)
+    name, lines = max(files, key=lambda file: len(file[1]))
+    blank = next((number for number, line in enumerate(lines, 1) if not line.strip()), None)
+    hint = f" Line {blank} of {name} is blank." if blank else ""
+    raise UserError(f"Line-aligned files must have the same number of lines, but {counts}.{hint}")
+
+
+def _role_in_name(name: str) -> str | None:
+    roles = [role_of(word) for word in re.split(r"[\W_\d]+", PurePath(name).name) if word.lower() != "text"]
+    return next((role for role in reversed(roles) if role in ("post", "response")), None)

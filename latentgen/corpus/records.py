@@ -1,0 +1,93 @@
+"""Exchanges from records: the dicts and lists of JSON, Parquet, data sets and Python."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts, dialogue_exchanges, is_message
+from latentgen.files.rows import Rows
+
+
+def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
+    """Open a file that is one object around its records: `{"train": [...], "valid": [...]}`, or columns."""
+    numbered = rows.read()
+    start = list(islice(numbered, 2))
+    if len(start) == 1 and isinstance(whole := start[0][1], Mapping) and rows.section is None:
+        layout = find_layout(list(whole), columns, rows.title)
+        if records := _from_columns(whole, layout):
+            return [Rows.of(rows.name, records)]
+        lists = {str(key): value for key, value in whole.items() if _is_collection(value, columns)}
+        if lists and not (layout.has_pairs and layout.response):
+            return [Rows.of(rows.name, value, key) for key, value in lists.items()]
+    # Parsing a big array is slow, so go on from where the look ended.
+    return [replace(rows, read=lambda: chain(start, numbered))]
+
+
+def record_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
+    layouts: dict[tuple[Any, ...], Layout] = {}
+    for record in log.follow(rows):
+        if isinstance(record, (dict, Mapping)):
+            names = tuple(record)
+            layout = layouts.get(names) or layouts.setdefault(names, find_layout(names, columns, log.place))
+            if layout.has_pairs or (layout.has_posts and not needs_replies):
+                yield from layout_exchanges(list(record.values()), layout, log)
+            else:
+                log.skip("without the columns needed", missing_columns(names, columns))
+        elif _is_collection(record, columns):
+            yield from record_exchanges(Rows.of(log.place, record), columns, log, needs_replies)
+        elif isinstance(record, (list, tuple)):
+            yield from dialogue_exchanges(record, log)
+        elif isinstance(record, Bag):
+            values = (record.post, record.responses, record.context)
+            yield from layout_exchanges(values, Layout((0,), (1,), (2,)), log)
+        else:
+            log.skip("of the wrong type", "expected an object with a post and replies, or a list of turns")
+
+
+def layout_exchanges(values: Sequence[Any], layout: Layout, log: RowLog) -> Iterator[Exchange]:
+    if layout.dialogue:
+        dialogue = values[layout.dialogue[0]]
+        if isinstance(dialogue, list | tuple):
+            yield from dialogue_exchanges(dialogue, log)
+        else:
+            log.skip("without a list of turns", "the dialogue column does not hold a list of turns")
+        return
+    turns = [turn for position in layout.context for turn in clean_texts(values[position], log)]
+    if len(layout.post) > 1:
+        turns.append(" ".join(text for position in layout.post for text in clean_texts(values[position], log)))
+    elif layout.post:
+        post = values[layout.post[0]]
+        turns += [clean_text(post, log)] if isinstance(post, str) else clean_texts(post, log) or [""]
+    check_turn_count(len(turns), log)
+    replies = [reply for position in layout.response for reply in clean_texts(values[position], log)]
+    yield turns[-1] if turns else "", replies, tuple(turns[:-1])
+
+
+def _is_collection(value: Any, columns: Columns) -> bool:
+    """Whether it is a list of records, and not one dialogue's turns."""
+    if not isinstance(value, (list, tuple)) or not value or isinstance(value[0], str):
+        return False
+    first = next((item for item in value if item is not None), None)
+    if isinstance(first, Mapping):
+        return not is_message(first) or bool(find_layout(list(first), columns, "The first record").response)
+    return isinstance(first, list | tuple | Bag)
+
+
+def _from_columns(whole: Mapping[Any, Any], layout: Layout) -> list[dict[Any, Any]]:
+    """Records from `{"post": [...], "response": [...]}`, or from pandas' `{"post": {"0": ...}, ...}`."""
+    values = list(whole.values())
+    if not layout.post:
+        return []
+    posts = values[layout.post[0]]
+    if isinstance(posts, Mapping) and all(str(key).isdecimal() for key in posts):
+        by_index = {name: column for name, column in whole.items() if isinstance(column, Mapping)}
+        return [{name: column.get(key) for name, column in by_index.items()} for key in posts]
+    if not isinstance(posts, list) or any(map(is_message, posts[:1])):
+        return []
+    if not all(isinstance(column, list) and len(column) == len(posts) for column in values):
+        return []
+    return [dict(zip(whole, record, strict=True)) for record in zip(*values, strict=True)]

@@ -1,0 +1,59 @@
+"""Where reading has got to, and what it has had to leave out."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from latentgen.errors import UserError
+from latentgen.files.rows import Rows
+
+logger = logging.getLogger(__name__)
+
+
+class RowLog:
+    def __init__(self) -> None:
+        self._title, self._unit, self._number = "", "", 0
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, str] = {}
+        self._last_counted: dict[str, tuple[str, int]] = {}
+        self.first_cause: str | None = None
+
+    def follow(self, rows: Rows) -> Iterator[Any]:
+        """The rows, with `place` always naming the one last given."""
+        title = rows.title
+        for number, row in rows.read():
+            self._title, self._unit, self._number = title, rows.unit, number
+            yield row
+
+    @property
+    def place(self) -> str:
+        return f"{self._title}, {self._unit} {self._number}"
+
+    @property
+    def faulty_rows(self) -> int:
+        return self._counts.total()
+
+    def error(self, cause: str) -> UserError:
+        return UserError(f"{self.place}: {cause}.")
+
+    def skip(self, kind: str, detail: str = "") -> None:
+        """Count this row as one that was left out. `kind` follows "rows", as in "with no reply"."""
+        self._count(f"skipped {{}} {kind}", detail)
+        self.first_cause = self.first_cause or f"{self.place}: {detail or f'a row {kind}'}"
+
+    def cut(self, kind: str) -> None:
+        """Count this row as one that was kept in part."""
+        self._count(f"cut {{}} {kind}", "")
+
+    def report(self) -> None:
+        for fault, count in self._counts.items():
+            rows = "1 row" if count == 1 else f"{count:,} rows"
+            logger.warning("Warning: %s, first at %s.", fault.format(rows), self._firsts[fault])
+
+    def _count(self, fault: str, detail: str) -> None:
+        if self._last_counted.get(fault) == (self._title, self._number):
+            return
+        self._last_counted[fault] = (self._title, self._number)
+        self._counts[fault] += 1
+        self._firsts.setdefault(fault, f"{self.place}: {detail}" if detail else self.place)

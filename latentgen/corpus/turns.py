@@ -1,0 +1,106 @@
+"""The text of one turn, and the exchanges that a dialogue's turns make."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from latentgen.corpus.row_log import RowLog
+from latentgen.files.limits import MAX_CHARACTERS, MAX_TURNS
+
+# A post, its replies and its context, as one row gives them.
+Exchange = tuple[str, Sequence[str], tuple[str, ...]]
+
+_ROLE_KEYS = ("role", "from", "speaker")
+_TEXT_KEYS = ("content", "value", "text", "utterance", "message")
+_USER_ROLES = {"user", "human", "prompter", "customer"}
+_ASSISTANT_ROLES = {"assistant", "gpt", "chatgpt", "bot", "model", "ai", "agent"}
+_UNSPOKEN_ROLES = {"system", "developer", "tool", "function", "function_call", "observation"}
+# Control characters other than white space, zero-width spaces and byte-order marks. Joiners stay, for emoji.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def clean_text(value: Any, log: RowLog) -> str:
+    """A value as text, with single spaces and nothing invisible. A missing value is empty."""
+    text = value if isinstance(value, str) else _as_text(value, log)
+    if len(text) > MAX_CHARACTERS:
+        raise log.error(f"a text of {len(text):,} characters is longer than the limit of {MAX_CHARACTERS:,}")
+    if not text.isprintable():
+        text, halves = _HALF_CHARACTER.subn("", _INVISIBLE.sub("", text))
+        if halves:
+            log.cut("holding half of an emoji, which was dropped")
+    elif "  " not in text:
+        return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def clean_texts(value: Any, log: RowLog) -> list[str]:
+    """The spoken, non-empty texts in a value: one text, or a list of texts, of messages or of pairs of them."""
+    if isinstance(value, list | tuple):
+        items = [inner for item in value for inner in (item if isinstance(item, list | tuple) else (item,))]
+    else:
+        items = [value]
+    return [text for item in items if (isinstance(item, str) or _is_spoken(item)) and (text := clean_text(item, log))]
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, Mapping) and _role(value) != "" and _field(value, _TEXT_KEYS) is not None
+
+
+def check_turn_count(count: int, log: RowLog) -> None:
+    if count > MAX_TURNS:
+        raise log.error(f"a dialogue of {count:,} turns is longer than the limit of {MAX_TURNS:,}")
+
+
+def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchange]:
+    """Each turn answers the one before it. Where roles are given, only the assistant's turns are replies."""
+    check_turn_count(len(dialogue), log)
+    turns = [turn for turn in dialogue if isinstance(turn, str) or _is_spoken(turn)]
+    texts = [clean_text(turn, log) for turn in turns]
+    roles = [_role(turn) for turn in turns]
+    if _ASSISTANT_ROLES.isdisjoint(roles):
+        replies = [place for place in range(1, len(turns)) if roles[place] not in _USER_ROLES]
+    else:
+        replies = [place for place in range(1, len(turns)) if roles[place] in _ASSISTANT_ROLES]
+    for place in replies:
+        if len(replies) > 1 and not (texts[place - 1] and texts[place]):
+            log.cut("at an empty turn")
+        else:
+            yield texts[place - 1], [texts[place]] if texts[place] else [], tuple(filter(None, texts[: place - 1]))
+    if not replies:
+        yield texts[-1] if texts else "", [], tuple(filter(None, texts[:-1]))
+
+
+def _is_spoken(turn: Any) -> bool:
+    if not isinstance(turn, Mapping):
+        return True
+    only_calls_a_tool = turn.get("tool_calls") and not _field(turn, _TEXT_KEYS)
+    return _role(turn) not in _UNSPOKEN_ROLES and not only_calls_a_tool
+
+
+def _role(turn: Any) -> str:
+    role = None if isinstance(turn, str) or not isinstance(turn, Mapping) else _field(turn, _ROLE_KEYS)
+    return "" if role is None else str(role).strip().lower()
+
+
+def _field(message: Mapping[Any, Any], keys: tuple[str, ...]) -> Any:
+    fields = {str(key).strip().lower(): value for key, value in message.items()}
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def _as_text(value: Any, log: RowLog) -> str:
+    if isinstance(value, Mapping):
+        content = _field(value, _TEXT_KEYS)
+        if content is None and value and not _role(value):
+            raise log.error(f"expected text, or an object with 'content' or 'text', but found the keys {[*value][:8]}")
+        if isinstance(content, list):  # parts, of which some are text and some pictures
+            return " ".join(str(part.get("text") or "") if isinstance(part, Mapping) else str(part) for part in content)
+        return _as_text(content, log)
+    if isinstance(value, list | tuple | bytes):
+        raise log.error(f"expected text, but found {'bytes' if isinstance(value, bytes) else 'a list'}")
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.15g}"  # NaN is a missing value in pandas
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)

@@ -1,0 +1,40 @@
+from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
+from pathlib import PurePath
+
+from latentgen.files.text import StrPath, decode, iter_lines, name_of, read_bytes
+
+_HEAD_LINES = 200
+_HEAD_CHARACTERS = 1 << 20
+
+
+class Document:
+    """A file's content, read once (it may be a pipe), and the views of it by which formats know their own."""
+
+    def __init__(self, path: StrPath, name: str | None = None) -> None:
+        self.name = name or name_of(path)
+        self.suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
+        self._data = read_bytes(path)
+        self.signature = self._data[:8]
+
+    @property
+    def data(self) -> bytes:
+        """The bytes of a binary file. They are let go once `text` is used."""
+        return self._data
+
+    @cached_property
+    def text(self) -> str:
+        text, self._data = decode(self._data, self.name), b""
+        # With no line feed at all, these are the line ends that Excel for Mac writes.
+        return text if "\n" in text else text.replace("\r", "\n")
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines that are not blank, stripped."""
+        lines = map(str.strip, iter_lines(self.text[:_HEAD_CHARACTERS]))
+        return list(islice(filter(None, lines), _HEAD_LINES))
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether more than half of the first lines pass the test."""
+        return 2 * sum(bool(test(line)) for line in self.head) > len(self.head)

@@ -1,0 +1,25 @@
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Numbered = Iterator[tuple[int, Any]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a file, or of one of its sheets or splits, with the numbers that messages call them by."""
+
+    name: str
+    unit: Literal["line", "row", "item"]
+    read: Callable[[], Numbered]  # starts from the top each time
+    # Records are dicts and lists. The others are lists of cells: a table has a header, and tabbed text may have none.
+    shape: Literal["records", "table", "tabbed"] = "records"
+    section: str | None = None  # the sheet or split
+
+    @classmethod
+    def of(cls, name: str, items: Iterable[Any], section: str | None = None) -> "Rows":
+        return cls(name, "item", lambda: enumerate(items, 1), section=section)
+
+    @property
+    def title(self) -> str:
+        return self.name if self.section is None else f"{self.name}#{self.section}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from latentgen.metrics.significance import RESAMPLES, SIGNIFICANCE
-from latentgen.reports.scorecard import Entry, Scorecard
+from latentgen.reports.scorecard import Entry
 
 
 class Column(NamedTuple):
@@ -48,8 +48,8 @@ def column_groups(entries: Sequence[Entry]) -> dict[str, list[Column]]:
     return {title: group for title, group in groups.items() if group}
 
 
-def method_note(scorecard: Scorecard) -> str:
+def method_note(posts: int, first_system: str) -> str:
     return (
-        f"Intervals are {1 - SIGNIFICANCE:.0%}, from {RESAMPLES:,} resamples of the {len(scorecard.bags):,} posts. "
-        f"* differs from {scorecard.systems[0].name} (paired bootstrap, p < {SIGNIFICANCE})."
+        f"Intervals are {1 - SIGNIFICANCE:.0%}, from {RESAMPLES:,} resamples of the {posts:,} posts. "
+        f"* differs from {first_system} (paired bootstrap, p < {SIGNIFICANCE})."
     )

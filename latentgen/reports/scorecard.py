@@ -11,7 +11,7 @@ from latentgen.metrics.measures import Candidates, Scorer
 from latentgen.metrics.significance import Comparison, Interval, Resampled, bootstrap
 from latentgen.metrics.tally import Tally, nest_orders
 from latentgen.reports import controls
-from latentgen.reports.verdicts import judge
+from latentgen.reports.verdicts import judge, judge_unit
 from latentgen.text.language import Language
 
 
@@ -38,6 +38,9 @@ class Scorecard:
     controls: list[Entry]
     warnings: list[str]  # what is wrong with a system or with the test
     notes: list[str]  # what a reader should know about the table
+
+    def __repr__(self) -> str:
+        return f"<Scorecard of {', '.join(entry.name for entry in self.entries)} on {len(self.bags):,} posts>"
 
     @property
     def entries(self) -> list[Entry]:
@@ -72,19 +75,19 @@ def build_scorecard(
     tallies = _control_tallies(scorer, bags, training or ())
     resampled = bootstrap([*map(scorer.tally, systems.values()), *tallies.values()])
     first, by_control = resampled[0], dict(zip(tallies, resampled[len(systems) :], strict=True))
+    if human := controls.human_tally(scorer.references):
+        (by_control["human"],) = bootstrap([human])
 
     def entry(name: str, system: Resampled, candidates: Candidates | None = None) -> Entry:
-        return Entry(
-            name, system.tally, system.intervals(), {} if system is first else system.compare(first), candidates
-        )
+        # The human control has one reference fewer for each post, so no paired test with it would be fair.
+        comparisons = {} if system is first or system.tally is human else system.compare(first)
+        return Entry(name, system.tally, system.intervals(), comparisons, candidates)
 
     card = Scorecard(bags, scorer, [], [entry(*control) for control in by_control.items()], [], [])
     for (name, candidates), system in zip(systems.items(), resampled, strict=False):
         card.systems.append(entry(name, system, candidates))
-        card.warnings += judge(name, candidates, system, scorer.references, by_control.get("retrieval"))
-    if human := controls.human_tally(scorer.references):
-        # It has one reference fewer for each post, so no paired test with it would be fair.
-        card.controls.append(Entry("human", human, bootstrap([human])[0].intervals(), {}))
+        card.warnings += judge(name, candidates, system, scorer.references, by_control)
+    card.warnings += judge_unit(scorer)
     card.notes += _notes(card)
     return card
 
@@ -101,14 +104,14 @@ def _control_tallies(scorer: Scorer, bags: Sequence[Bag], training: Sequence[Bag
 
 def _notes(card: Scorecard) -> Iterator[str]:
     by_name = {control.name: control.tally for control in card.controls}
-    for name, measure, label in (("constant", "bleu_1", "BLEU-1"), ("parrot", "bleu_2", "BLEU-2")):
-        if name in by_name and (score := by_name[name].scores[measure]) > 0:
-            beaten = [system.name for system in card.systems if system.tally.scores[measure] < score]
-            if beaten:
-                yield (
-                    f"The {name} control has a higher {label} than {', '.join(beaten)}. "
-                    "BLEU alone does not show that replies are good: read it with lift, echo and diversity."
-                )
+    wins = [
+        f"the {name} control beats {'every system' if all(beaten) else 'a system'} on {label}"
+        for name, measure, label in (("constant", "bleu_1", "BLEU-1"), ("parrot", "bleu_2", "BLEU-2"))
+        if name in by_name
+        and any(beaten := [system.tally.scores[measure] < by_name[name].scores[measure] for system in card.systems])
+    ]
+    if wins:
+        yield f"BLEU alone does not show that replies are good: {', and '.join(wins)}. Read it with lift and echo."
     if "parrot" not in by_name:
         yield "The posts are not known, so echo and the controls that need them are left out (see --posts)."
     if "human" not in by_name:

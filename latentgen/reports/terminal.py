@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -19,21 +20,26 @@ _NARROWEST = 80  # below this, a terminal that wraps lines is better than a tabl
 
 def print_scorecard(scorecard: Scorecard, *, as_json: bool = False) -> None:
     if as_json:
-        for row in scorecard.rows:
-            print(json.dumps(row, ensure_ascii=False))
-        print_warnings(scorecard.warnings, stderr=True)
+        print_json_lines(scorecard.rows, scorecard.warnings)
         return
 
     console = open_console()
     for title, columns in column_groups(scorecard.entries).items():
         console.print(_table(title, columns, scorecard), "")
     controls = "; ".join(f"{entry.name} is {DESCRIPTIONS[entry.name]}" for entry in scorecard.controls)
-    for note in (method_note(scorecard), f"Controls: {controls}.", *scorecard.notes):
+    method = method_note(len(scorecard.bags), scorecard.systems[0].name)
+    for note in (method, f"Controls: {controls}.", *scorecard.notes):
         console.print(plain(note, "dim"))
     console.print(plain(f"Signature: {scorecard.scorer.signature}", "dim"), soft_wrap=True)  # one line, to be copied
     if scorecard.warnings:
         console.print()
     print_warnings(scorecard.warnings)
+
+
+def print_json_lines(rows: Sequence[dict[str, Any]], warnings: Sequence[str]) -> None:
+    for row in rows:
+        print(json.dumps(row, ensure_ascii=False))
+    print_warnings(warnings, stderr=True)
 
 
 def print_warnings(warnings: Sequence[str], *, stderr: bool = False) -> None:

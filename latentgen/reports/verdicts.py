@@ -1,13 +1,13 @@
 """Plain words for the ways in which a system can score well and still be useless."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from latentgen.metrics.diversity import collapsed, stutters
-from latentgen.metrics.measures import Candidates, References, best_candidates
+from latentgen.metrics.measures import Candidates, References, Scorer, best_candidates
 from latentgen.metrics.overlap import f1
 from latentgen.metrics.significance import Resampled
 from latentgen.metrics.tally import Tally
@@ -23,16 +23,25 @@ _QUOTED_LENGTH = 40
 
 
 def judge(
-    name: str, candidates: Candidates, system: Resampled, references: References, retrieval: Resampled | None
+    name: str, candidates: Candidates, system: Resampled, references: References, controls: Mapping[str, Resampled]
 ) -> list[str]:
     faults = [
         *_emptiness(system.tally),
         *_collapse(system.tally, candidates, references),
         *_repetition(system.tally, references),
-        *_irrelevance(system, retrieval),
+        *_irrelevance(system, controls),
         *_stuttering(system.tally, references),
     ]
     return [f"{name} {fault}" for fault in faults]
+
+
+def judge_unit(scorer: Scorer) -> list[str]:
+    """Chinese that was never segmented has one "given" word a sentence, and scores next to nothing."""
+    if (scorer.splitter.language.name, scorer.splitter.unit) != ("zh", "given"):
+        return []
+    if fmean(len(reference) == 1 for bag in scorer.references.bags for reference in bag) < 0.5:
+        return []
+    return ["Most references have no spaces, so unit 'given' takes each for one word. Use unit 'word' or 'char'."]
 
 
 def _emptiness(tally: Tally) -> Iterator[str]:
@@ -69,14 +78,14 @@ def _repetition(tally: Tally, references: References) -> Iterator[str]:
         )
 
 
-def _irrelevance(system: Resampled, retrieval: Resampled | None) -> Iterator[str]:
+def _irrelevance(system: Resampled, controls: Mapping[str, Resampled]) -> Iterator[str]:
     if "lift" not in system.draws:
         return
     lift, (low, high) = system.tally.scores["lift"], system.intervals()["lift"]
+    retrieval = controls.get("retrieval")
     if low <= 0:
-        verdict = "ignores the post"
-        if lift > 0 and len(system.tally.replies) < _FEW_POSTS:
-            verdict = "may ignore the post, though there are too few posts to be sure"
+        doubt = _doubt_about_lift(system.tally, controls.get("human"))
+        verdict = f"may ignore the post, though {doubt}" if doubt else "ignores the post"
         yield (
             f"{verdict}: its replies are not measurably closer to their own references than to other posts' "
             f"(lift {lift:.3f}, interval {low:.3f} to {high:.3f}; the constant control has 0)."
@@ -86,6 +95,17 @@ def _irrelevance(system: Resampled, retrieval: Resampled | None) -> Iterator[str
             f"follows the post less than the retrieval control, which only looks up a training reply "
             f"(lift {lift:.3f} against {retrieval.tally.scores['lift']:.3f})."
         )
+
+
+def _doubt_about_lift(tally: Tally, human: Resampled | None) -> str | None:
+    """Why a lift of nothing may be the test's fault."""
+    if tally.scores["top_share"] > 0.5:
+        return None
+    if len(tally.replies) < _FEW_POSTS:
+        return "there are too few posts to be sure"
+    if human and "lift" in human.draws and human.intervals()["lift"].low <= 0:
+        return "the human control shows no lift on this test set either"
+    return None
 
 
 def _stuttering(tally: Tally, references: References) -> Iterator[str]:

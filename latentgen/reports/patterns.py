@@ -1,0 +1,55 @@
+"""Which latents a system used, and where a reply left its pattern."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from latentgen.metrics.measures import best_candidates
+from latentgen.reports.scorecard import Entry
+from latentgen.text.language import Tagged
+
+
+class Slot(NamedTuple):
+    """A word and its tag. `wanted` is the pattern's tag where that differs, and "" for a word too many."""
+
+    word: str
+    tag: str
+    wanted: str | None = None
+
+
+class Usage(NamedTuple):
+    latent: str
+    posts: int
+    max_f1: float
+    example: str
+
+
+def align(tagged: Tagged, pattern: Sequence[str] | None) -> list[Slot]:
+    """The reply against its pattern, with one mismatch for each edit that POS edit distance counts."""
+    slots = [Slot(word.strip(), tag) for word, tag in zip(*tagged, strict=True)]
+    if pattern:
+        # From the end, so that a slot added for a missing word does not move those still to be marked.
+        for edit in reversed(Levenshtein.editops(tagged.tags, pattern)):
+            wanted = "" if edit.tag == "delete" else pattern[edit.dest_pos]
+            if edit.tag == "insert":
+                slots.insert(edit.src_pos, Slot("", "", wanted))
+            else:
+                slots[edit.src_pos] = slots[edit.src_pos]._replace(wanted=wanted)
+    return slots
+
+
+def latent_usage(system: Entry) -> list[Usage]:
+    """The patterns or latent sentences of the best replies, commonest first."""
+    best = best_candidates(system.candidates or ())
+    posts = defaultdict(list)
+    for post, candidate in enumerate(best):
+        if latent := candidate.sentence or " ".join(candidate.pattern or ()):
+            posts[latent].append(post)
+    usage = [
+        Usage(latent, len(places), fmean(system.tally.means["max_f1"][places]), best[places[0]].text)
+        for latent, places in posts.items()
+    ]
+    return sorted(usage, key=lambda used: -used.posts)

@@ -1,0 +1,95 @@
+"""From systems' replies to a shuffled sheet that does not say who wrote what."""
+
+import hashlib
+import json
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from latentgen.candidate import Candidate
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.reading import read_posts, read_references
+from latentgen.errors import UserError
+from latentgen.files.text import StrPath, name_of
+from latentgen.metrics.measures import Candidates, best_candidates
+from latentgen.reports.ratings.key import CRITERIA, Item, Key
+from latentgen.reports.ratings.spreadsheet import write_spreadsheet
+from latentgen.reports.replies import match_posts, read_files
+from latentgen.reports.scoring import language_of
+from latentgen.text.languages import get_language
+
+_EMPTY_REPLY = "(empty reply)"
+
+
+def export_sheet(
+    hypotheses: Sequence[StrPath],
+    sheet: Path,
+    key_file: Path,
+    *,
+    refs: Sequence[StrPath] = (),
+    posts: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    human: bool = False,
+    sample: int = 100,
+    seed: int = 0,
+) -> Key:
+    """Write a sheet with every system's best reply to `sample` posts, and its key."""
+    if human and not refs:
+        raise UserError("--human adds each post's first reference, so it needs --refs.")
+    if sheet.resolve() == key_file.resolve():
+        raise UserError(f"The sheet and its key cannot both be {sheet}.")
+    for path in (sheet, key_file):
+        if path.exists():
+            raise UserError(f"{path} already exists, and ratings may depend on it. Remove it or choose another name.")
+
+    read = read_files(hypotheses)
+    if refs:
+        bags, source = read_references(refs, posts, columns), name_of(refs[0])
+    elif posts:
+        bags, source = read_posts(posts, columns), name_of(posts)
+    else:
+        first = next(iter(read.values()))
+        bags, source = [Bag("")] * len(first.candidates), first.source
+    bags = match_posts(read.values(), bags, source)
+    systems: dict[str, Candidates] = {name: replies.candidates for name, replies in read.items()}
+    if human:
+        systems["human"] = [[Candidate(bag.responses[0])] for bag in bags]
+
+    rows, key = blind_sheet(systems, bags, sample, seed)
+    for path in (sheet, key_file):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    key_file.write_text(key.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    write_spreadsheet(sheet, rows)
+    return key
+
+
+def blind_sheet(
+    systems: Mapping[str, Candidates], bags: Sequence[Bag], sample: int, seed: int
+) -> tuple[list[list[str]], Key]:
+    """The sheet's rows, header first, and its key. A reply that several systems gave is rated once."""
+    known = [place for place, bag in enumerate(bags) if bag.post.strip()]
+    if not known:
+        raise UserError("Raters need to see the posts. Give them with --posts, or a corpus with --refs.")
+    # Spacing would give away a system that writes segmented Chinese.
+    normalize = get_language(language_of(bags, needs_words=False)).normalize
+    best = {name: best_candidates(candidates) for name, candidates in systems.items()}
+    has_context = any(bag.context for bag in bags)
+    draw = random.Random(seed)
+
+    texts, items = [], []
+    for place in draw.sample(known, min(sample, len(known))):
+        authors: dict[str, list[str]] = {}
+        for name in systems:
+            authors.setdefault(normalize(best[name][place].text) or _EMPTY_REPLY, []).append(name)
+        context = [" | ".join(map(normalize, bags[place].context))] * has_context
+        for reply in draw.sample(sorted(authors), len(authors)):
+            texts.append([*context, normalize(bags[place].post), reply])
+            items.append(Item(post=place + 1, systems=authors[reply]))
+
+    # The ids name this export, so that a sheet cannot be read with another one's key. They start with a letter
+    # that no number, date or cell address does, so that a spreadsheet leaves them alone.
+    stamp = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:5]
+    ids = [f"x{stamp}-{number:04d}" for number in range(1, len(items) + 1)]
+    header = ["id", *["context"] * has_context, "post", "reply", *CRITERIA]
+    rows = [[row_id, *row, *[""] * len(CRITERIA)] for row_id, row in zip(ids, texts, strict=True)]
+    return [header, *rows], Key(systems=list(systems), items=dict(zip(ids, items, strict=True)))

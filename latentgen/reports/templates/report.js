@@ -1,0 +1,98 @@
+"use strict";
+
+const PAGE = 50;
+const SHOWN_REFERENCES = 4;
+const byId = (id) => document.getElementById(id);
+const { systems, posts } = JSON.parse(byId("data").textContent);
+
+// `append` makes text nodes of strings, so the users' text is never parsed as HTML.
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+const folded = (label, nodes) => (nodes.length ? element("details", "", element("summary", "", label), ...nodes) : "");
+const isMiss = ([, , wanted]) => wanted !== null;
+
+function drawSlot(slot) {
+  const [word, tag, wanted] = slot;
+  if (!isMiss(slot)) return element("span", "", word, element("small", "", tag));
+  return element("span", "miss", word || "∅", element("small", "", `${word ? tag : ""}→${wanted || "∅"}`));
+}
+
+function drawCandidate({ text, pattern, sentence, slots }) {
+  const reply = slots.length
+    ? element("div", "slots", ...slots.map(drawSlot))
+    : element("div", "", text.trim() || element("i", "", "(empty reply)"));
+  reply.title = text;
+  const latent = sentence || (slots.length ? "" : pattern);
+  return element("div", "", reply, latent ? element("small", "", `following: ${latent}`) : "");
+}
+
+function drawAnswer({ maxF1, candidates: [best, ...others] }, system) {
+  const heading = element("small", "", element("b", "", systems[system]), ` · max F1 ${maxF1.toFixed(2)}`);
+  const more = folded(`${others.length} more`, others.map(drawCandidate));
+  return element("div", "answer", heading, drawCandidate(best), more);
+}
+
+function drawPost({ number, post, context, answers, references }) {
+  const turns = context.map((turn) => element("div", "context", turn));
+  const lines = references.map((reference) => element("div", "", reference));
+  const rest = lines.splice(SHOWN_REFERENCES);
+  return element(
+    "tr",
+    "",
+    element("td", "", element("small", "", `${number}`), ...turns, post),
+    element("td", "", ...answers.map(drawAnswer)),
+    element("td", "", ...lines, folded(`${rest.length} more`, rest)),
+  );
+}
+
+// Spaces beside Chinese are dropped, so that segmented and unsegmented text find each other.
+const searchable = (text) => text.toLowerCase().replace(/ +(?=[\u3000-\u9fff])|(?<=[\u3000-\u9fff]) +/g, "");
+
+posts.forEach((row, place) => {
+  const candidates = row.answers.flatMap((answer) => answer.candidates);
+  const replies = candidates.flatMap(({ text, pattern, sentence }) => [text, pattern, sentence]);
+  row.number = place + 1;
+  row.text = searchable([row.post, ...row.context, ...row.references, ...replies].join("\n"));
+  row.best = row.answers.map((answer) => answer.candidates[0]);
+});
+
+let found = posts;
+
+function showMore() {
+  const shown = byId("posts").children.length;
+  byId("posts").append(...found.slice(shown, shown + PAGE).map(drawPost));
+  byId("more").hidden = shown + PAGE >= found.length;
+}
+
+function show(matches) {
+  const onlyMismatched = byId("mismatched").checked;
+  found = posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some((best) => best.slots.some(isMiss))));
+  byId("count").textContent = `${found.length.toLocaleString("en")} of ${posts.length.toLocaleString("en")} posts`;
+  byId("posts").replaceChildren();
+  showMore();
+}
+
+// A query in square brackets is a whole pattern or latent sentence, as a click in the table of patterns writes it.
+function search() {
+  const query = byId("search").value.trim();
+  const hasLatent = (row) => row.best.some(({ pattern, sentence }) => `[${sentence || pattern}]` === query);
+  const text = searchable(query);
+  show((row) => row.text.includes(text) || hasLatent(row));
+}
+
+byId("search").addEventListener("input", search);
+byId("mismatched").addEventListener("change", search);
+byId("more").addEventListener("click", showMore);
+for (const button of document.querySelectorAll(".latent")) {
+  button.addEventListener("click", () => {
+    byId("search").value = `[${button.textContent}]`;
+    search();
+    byId("replies").scrollIntoView();
+  });
+}
+search();

@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from latentgen import UserError, score
+
+POSTS = ["Tea?", "Do you like cats?"]
+REPLIES = ["I like tea.", "Dogs are better."]
+BAGS = [["I like tea too.", "No thanks."], ["Cats are better."]]
+
+
+def write(name, lines):
+    Path(name).parent.mkdir(exist_ok=True)
+    rows = (line if isinstance(line, str) else json.dumps(line) for line in lines)
+    Path(name).write_text("".join(f"{row}\n" for row in rows), encoding="utf-8")
+    return name
+
+
+def generated(posts=POSTS):
+    return [{"post": post, "candidates": [{"text": text}]} for post, text in zip(posts, REPLIES, strict=True)]
+
+
+def scores(*arguments, **options):
+    return [row | {"system": ""} for row in score(*arguments, **options).rows]
+
+
+@pytest.fixture(autouse=True)
+def corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write("test.jsonl", [{"post": post, "responses": bag} for post, bag in zip(POSTS, BAGS, strict=True)])
+
+
+def test_every_form_of_input_gives_the_same_scores(corpus):
+    expected = scores(REPLIES, BAGS, posts=POSTS)
+    aligned = [write("ref.0", [BAGS[0][0], BAGS[1][0]]), write("ref.1", [BAGS[0][1], ""])]
+    assert scores(write("replies.txt", REPLIES), corpus) == expected
+    assert scores(Path("replies.txt"), aligned, posts=write("posts.txt", POSTS)) == expected
+    assert scores(REPLIES, aligned, posts=POSTS) == expected
+    assert scores(write("replies.jsonl", generated()), aligned) == expected  # it brings its own posts
+
+
+def test_latents_and_further_candidates_are_read_from_generates_output(corpus):
+    rows = generated()
+    rows[0]["candidates"] = [{"text": "the cat", "pattern": ["DT", "VB"], "sentence": "the dog"}, {"text": "the end"}]
+    rows[1]["candidates"] = []
+    row = score(write("replies.jsonl", rows), corpus).rows[0]
+    assert (row["pos_edit_distance"], row["latent_overlap"], row["self_f1"]) == pytest.approx((1 / 2, 1 / 3, 1 / 2))
+
+
+def test_a_blank_line_is_an_empty_reply_and_json_in_a_reply_is_text(corpus):
+    assert scores(write("replies.txt", ["", REPLIES[1]]), corpus) == scores(["", REPLIES[1]], corpus)
+    assert scores(write("replies.txt", ['{"a": 1}', REPLIES[1]]), corpus) == scores(['{"a": 1}', REPLIES[1]], corpus)
+
+
+def test_no_system_is_lost_to_another_of_its_name(corpus):
+    files = [write(name, REPLIES) for name in ("a/out", "b/out", "b/out", "human")]
+    assert [system.name for system in score(files, corpus).systems] == ["a/out", "b/out", "b/out (2)", "human (2)"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([], "replies is empty"),
+        (REPLIES[:1], "replies has replies to 1 posts, but there are 2 in test.jsonl"),
+        ([*REPLIES, "third"], "not one for each reference"),
+        ([*REPLIES, "", ""], "remove those at the end"),
+        (generated(POSTS[::-1]), "replies, line 1: .* same order"),
+        ([generated()[0], '{"post": "Do you'], "replies, line 2: Invalid JSON"),
+        ([generated()[0], {"candidates": [{"text": 3}]}], r"replies, line 2: candidates\.0\.text"),
+        ([{"reply": text} for text in REPLIES], "replies, line 1: candidates"),
+    ],
+)
+def test_a_bad_file_of_replies_is_named_with_its_counts_or_line(corpus, lines, message):
+    with pytest.raises(UserError, match=message):
+        score(write("replies", lines), corpus)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"refs": [["a"], [" "]]}, "Post 2 has no reference"),
+        ({"refs": [["a"], [3]]}, "references of post 2"),
+        ({"hypotheses": ["a", None]}, "reply 2"),
+        ({"posts": POSTS[:1]}, "1 posts, and references for 2"),
+        ({"unit": "letter"}, "word, char, given"),
+        ({"report": "test.jsonl/report.html"}, "cannot be written"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(UserError, match=message):
+        score(**{"hypotheses": REPLIES, "refs": BAGS} | options)
+
+
+def test_another_language_needs_naming_only_to_find_its_words():
+    russian = ["сегодня очень жарко и совсем нет ветра", "да и завтра тоже"]
+    assert score(russian, russian, unit="given").rows[0]["max_f1"] == 1
+    with pytest.raises(UserError, match="--language"):
+        score(russian, russian)

@@ -39,6 +39,7 @@ _CUTTERS = {"jieba": _jieba, "rjieba": _rjieba}
 
 class Chinese(Language):
     name = "zh"
+    word_gap = ""
 
     def __init__(self, tagger: str = "jieba") -> None:
         self.tagger = tagger

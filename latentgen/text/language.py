@@ -14,6 +14,7 @@ class Tagged(NamedTuple):
 class Language(ABC):
     name: str  # the `language` setting
     tagger: str  # the package that finds words and tags, or "given" when the text brings its own
+    word_gap = " "  # what usually stands between two words
 
     def normalize(self, text: str) -> str:
         """The text without the spacing that carries no meaning."""

@@ -1,0 +1,1 @@
+"""Thin commands that import their machinery only when run."""

@@ -1,0 +1,35 @@
+"""The `latentgen` command: its subcommands, and how a fault reaches the user."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from latentgen.cli import convert, evaluate, generate, inspect, ratings, score, train
+from latentgen.errors import UserError
+
+app = typer.Typer(
+    help="Train dialogue models whose replies follow latent patterns, and evaluate them honestly.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(train.train)
+app.command()(generate.generate)
+app.command()(evaluate.evaluate)
+app.command()(score.score)
+app.command()(convert.convert)
+app.command()(inspect.inspect)
+app.add_typer(ratings.app, name="ratings")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON Lines are UTF-8 whatever the locale
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="latentgen")
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from latentgen.cli.options import Columns, Settings
+
+
+def train(
+    config: Annotated[Path | None, Argument(metavar="[CONFIG.yaml]", help="A file of settings.")] = None,
+    data: Annotated[list[str] | None, Option(metavar="FILE...", help="The corpus; a demo corpus if not given.")] = None,
+    dev: Annotated[
+        list[str] | None, Option(metavar="FILE...", help="Posts to validate on; else some are held out.")
+    ] = None,
+    out: Annotated[str | None, Option(metavar="DIR", help="The run folder; a run that is there resumes.")] = None,
+    minutes: Annotated[float | None, Option(help="Wall-clock budget for the stages together (default 10).")] = None,
+    steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
+    seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
+    latent: Annotated[str | None, Option(metavar="pos-sample|none", help="The kind of pattern.")] = None,
+    stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
+    columns: Columns = None,
+    settings: Settings = None,
+) -> None:
+    """Train a model, or resume a run."""
+    from latentgen.config import parse_assignments
+    from latentgen.corpus.reading import parse_columns
+    from latentgen.training.settings import gather_settings
+
+    options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
+    options |= {"latent": latent, "stage": stage}
+    given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
+    # Checked before torch is imported, so that a misspelt setting fails at once.
+    asked = gather_settings(config, parse_assignments(settings or []) | given)
+
+    from latentgen.training import pipeline
+
+    pipeline.train(**asked.model_dump(exclude_unset=True))

@@ -1,0 +1,162 @@
+"""Every setting, typed, with its default and meaning. `None` means that training chooses the value."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from latentgen.errors import UserError
+
+StageName = Literal["generator", "predictor", "joint"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class GeneratorConfig(Section):
+    width: int | None = Field(None, ge=8, description="Size of the hidden states.")
+    layers: int | None = Field(None, ge=1, description="Layers in the encoder, and in the decoder.")
+    heads: int = Field(4, ge=1, description="Attention heads; must divide the width.")
+    dropout: float | None = Field(None, ge=0, lt=1, description="Grows with the passes that the budget allows.")
+    vocabulary_size: int | None = Field(None, ge=1, description="Subword pieces; at least the common characters.")
+    max_post_pieces: int = Field(128, ge=2, description="A post and its context are cut to this many pieces.")
+    max_reply_words: int = Field(64, ge=1, description="Longest reply that is trained on or written.")
+    batch_tokens: int | None = Field(None, ge=1, description="Reply pieces in a batch.")
+    learning_rate: float = Field(4e-3, gt=0, description="Peak rate; it falls to zero over the stage.")
+    weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width is not None and self.width % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
+        return self
+
+
+class PredictorConfig(Section):
+    candidates: int | None = Field(None, ge=1, description="K, the number of patterns to choose among.")
+    batch_posts: int = Field(64, ge=1, description="Posts in a batch.")
+    learning_rate: float = Field(2e-3, gt=0, description="Peak rate.")
+
+
+class JointConfig(Section):
+    samples: int = Field(4, ge=2, description="Patterns sampled for each post; each is the others' baseline.")
+    batch_posts: int = Field(32, ge=1, description="Posts in a batch.")
+    kl_weight: float = Field(0.02, ge=0, description="Penalty for leaving the pretrained predictor.")
+    learning_rate: float = Field(2e-3, gt=0, description="The predictor's peak rate.")
+    generator_learning_rate: float = Field(2e-4, ge=0, description="The generator's peak rate.")
+    freeze_predictor: bool = Field(False, description="Tune only the generator: the control for REINFORCE.")
+
+
+class DecodingConfig(Section):
+    drafts: int = Field(16, ge=1, le=1024, description="Replies written for each post before ranking; at least 3n.")
+    beam: int = Field(2, ge=1, le=64, description="Beam width within each pattern.")
+    temperature: float = Field(0.7, ge=0.05, description="For sampling drafts, in a model without a latent.")
+    repeat_penalty: float = Field(1.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
+    pattern_weight: float = Field(0.05, description="Rank by the pattern's log-probability.")
+    likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
+    consensus_weight: float = Field(1.0, description="Rank by mean F1 with the post's other drafts.")
+    echo_weight: float = Field(0.5, description="Rank down a reply that mostly repeats the post.")
+    variety_weight: float = Field(1.0, description="Among several candidates, avoid those like one already chosen.")
+
+
+class Config(Section):
+    data: list[str] = Field([], description="Training corpus; the embedded demo corpus if empty.")
+    dev: list[str] = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
+    columns: dict[str, str] | None = Field(None, description="Columns that hold `post`, `response` and `context`.")
+    out: str | None = Field(None, description="Run folder; `runs/` and the corpus's name if not given.")
+    init: str | None = Field(None, description="A trained model to start from.")
+    language: str | None = Field(None, description="`zh`, `en`, or `given` for your own words and tags.")
+    tagger: str | None = Field(None, description="For Chinese, `jieba` or the faster `rjieba`.")
+    latent: Literal["pos-sample", "none"] = Field("pos-sample", description="The kind of latent pattern.")
+    stage: StageName | None = Field(None, description="Run only this stage.")
+    minutes: float | None = Field(
+        None, gt=0, description="Wall-clock budget for the stages run; 10, or 2 for the demo."
+    )
+    steps: int | None = Field(None, ge=1, description="Budget for each stage, instead of `minutes`.")
+    seed: int = Field(0, ge=0, description="With `steps`, the same seed gives the same weights.")
+    save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
+    device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
+    precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where the hardware has it.")
+    trackers: list[str] = Field([], description="Accelerate trackers to log to, such as `tensorboard`.")
+    generator: GeneratorConfig = GeneratorConfig()
+    predictor: PredictorConfig = PredictorConfig()
+    joint: JointConfig = JointConfig()
+    decoding: DecodingConfig = DecodingConfig()
+
+    @field_validator("data", "dev", "trackers", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.minutes is not None and self.steps is not None:
+            raise ValueError("give a budget in minutes or in steps, not both")
+        if self.latent == "none" and self.stage not in (None, "generator"):
+            raise ValueError(f"a model without a latent has no {self.stage} stage")
+        return self
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def configure(base: SectionT, *layers: Mapping[str, Any]) -> SectionT:
+    """`base` with the settings of each layer laid over it. Keys are nested or dotted."""
+    names = list(flatten(type(base)().model_dump()))
+    values = base.model_dump(exclude_unset=True)
+    for layer in layers:
+        for name, value in flatten(layer).items():
+            if name not in names:
+                raise UserError(_unknown_setting(name, names))
+            section, _, key = name.rpartition(".")
+            (values.setdefault(section, {}) if section else values)[key] = value
+    try:
+        return type(base).model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "value_error":
+            raise UserError(f"The settings conflict: {fault['msg'].removeprefix('Value error, ')}.") from None
+        name = ".".join(map(str, fault["loc"]))
+        raise UserError(f"Setting '{name}' cannot be {fault['input']!r}. {fault['msg']}.") from None
+
+
+def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings under dotted names."""
+    flat = {}
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and name != "columns":
+            flat.update({f"{name}.{key}": inner for key, inner in value.items()})
+        else:
+            flat[str(name)] = value
+    return flat
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """The settings in `--set key=value` options. Values are YAML."""
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes key=value, but got '{assignment}'.")
+        settings[name.strip()] = parse_yaml(value, f"--set {assignment}")
+    return settings
+
+
+def parse_yaml(text: str, origin: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{origin}, line {line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UserError(f"{origin}: not valid YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _unknown_setting(name: str, names: list[str]) -> str:
+    by_last_part = [known for known in names if known.rpartition(".")[2] == name.rpartition(".")[2]]
+    close = by_last_part or difflib.get_close_matches(name, names, n=1, cutoff=0.5)
+    hint = "Did you mean " + " or ".join(f"'{known}'" for known in close) + "?" if close else "See docs/settings.md."
+    return f"There is no setting '{name}'. {hint}"

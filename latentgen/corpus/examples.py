@@ -1,0 +1,32 @@
+"""Tagged bags as piece ids, ready to train on."""
+
+from typing import NamedTuple
+
+from latentgen.corpus.tagged import TaggedBag
+from latentgen.text.language import Tagged
+from latentgen.text.vocabulary import Vocabulary
+
+# A larger bag becomes several examples, so that no single one overruns a batch.
+_MOST_REPLIES = 32
+
+
+class Example(NamedTuple):
+    post: list[int]
+    rare: list[str]  # the characters in the post's slots
+    replies: list[list[int]]
+    patterns: list[list[str]]  # each reply's tags
+    references: list[Tagged]  # the whole bag, for the reward
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.replies))
+
+
+def encode_bag(bag: TaggedBag, vocabulary: Vocabulary, max_post_pieces: int) -> list[Example]:
+    post, rare = vocabulary.encode_post(bag.turns, max_post_pieces)
+    examples = []
+    for start in range(0, len(bag.replies), _MOST_REPLIES):
+        replies = bag.replies[start : start + _MOST_REPLIES]
+        pieces = [vocabulary.encode_reply(reply.words, rare) for reply in replies]
+        examples.append(Example(post, rare, pieces, [reply.tags for reply in replies], bag.replies))
+    return examples

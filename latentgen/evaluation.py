@@ -1,0 +1,73 @@
+"""`latentgen.evaluate`: models answer a test set, and are scored beside the controls."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from latentgen import storage
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.reading import read_bags
+from latentgen.corpus.splitting import without_posts
+from latentgen.errors import UserError
+from latentgen.reports.page import write_report
+from latentgen.reports.scorecard import Scorecard, build_scorecard
+from latentgen.responder import Responder
+from latentgen.training.log import read_log
+from latentgen.training.run import TWO_STAGE, read_record
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    models: str | Path | Sequence[str | Path],
+    data: Any,
+    n: int = 5,
+    *,
+    train: Any = None,
+    columns: Mapping[str, str] | None = None,
+    unit: str = "word",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    report: str | Path | None = None,
+) -> Scorecard:
+    """Score each model's `n` candidates for the posts of `data`. Later models are compared with the first.
+
+    `train` is the corpus for the retrieval control: by default the first model's, if its files are still there.
+    """
+    names = [models] if isinstance(models, str | Path) else models
+    folders = {os.fspath(name): storage.find_model(name) for name in names}
+    responders = {name: Responder.from_pretrained(folder, device) for name, folder in folders.items()}
+    languages = {responder.language.name for responder in responders.values()}
+    if len(languages) != 1:
+        raise UserError(f"Give one or more models of one language. These have: {', '.join(sorted(languages))}.")
+    bags = read_bags(data, columns)
+    training = read_bags(train, columns) if train else _training_bags(next(iter(folders.values())))
+
+    systems = {
+        name: list(model.generate_many(bags, n, seed=seed, settings=settings)) for name, model in responders.items()
+    }
+    language = next(iter(responders.values())).language
+    scorecard = build_scorecard(systems, bags, language, training=without_posts(training, bags), unit=unit)
+    digests = storage.post_digests(bag.post for bag in bags)
+    for name, responder in responders.items():
+        if seen := sum(digest in responder.blueprint.training_posts for digest in digests):
+            scorecard.warnings.append(
+                f"{seen:,} of the {len(bags):,} test posts were in the training data of {name}, which inflates its scores."
+            )
+    if report is not None:
+        write_report(Path(report), scorecard, {name: read_log(folder) for name, folder in folders.items()})
+    return scorecard
+
+
+def _training_bags(folder: Path) -> list[Bag]:
+    record = read_record(folder.resolve().parent if folder.resolve().name == TWO_STAGE else folder)
+    if record is None or not record.config.data or not all(Path(source).exists() for source in record.config.data):
+        return []
+    try:
+        return read_bags(record.config.data, record.config.columns)
+    except UserError as error:
+        logger.warning("There is no retrieval control, because the training data is no longer readable. %s", error)
+        return []

@@ -1,0 +1,25 @@
+"""Writing a file so that a crash or a full disk leaves the old one whole."""
+
+import json
+import os
+from pathlib import Path
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    write_atomically(path, (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode())

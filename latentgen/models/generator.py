@@ -1,0 +1,134 @@
+"""The encoder-decoder that writes a reply, guided by a pattern and able to copy from the post."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from latentgen.config import GeneratorConfig
+from latentgen.models.guide import Guides, Pattern, TagGuide
+from latentgen.models.packing import Sequences
+from latentgen.models.transformer import Attend, Cache, Layer, Projection, attend_across, attend_within
+from latentgen.text.vocabulary import END, START, Vocabulary
+
+_IMPOSSIBLE = -1e9  # finite, so that no gradient becomes NaN
+_COPY_WIDTH = 64
+
+
+@dataclass(frozen=True)
+class Posts:
+    """Posts, encoded once for all their replies and patterns."""
+
+    sequences: Sequences
+    states: Tensor  # [T, D]
+    memories: list[Tensor]  # each decoder layer's keys and values, on the grid
+    copy_keys: Tensor  # [G, C, copy width]
+    pieces: Tensor  # [G, C]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """A mixture over the next piece. Attention to the post's START token is the share left to the vocabulary."""
+
+    logits: Tensor  # [T, V]
+    copy_log_probs: Tensor  # [T, C]
+    copy_pieces: Tensor  # [T, C]
+
+    def log_prob_of(self, pieces: Tensor) -> Tensor:
+        written = -F.cross_entropy(self.logits, pieces, reduction="none")
+        copied = torch.where(self.copy_pieces == pieces[:, None], 0.0, _IMPOSSIBLE)
+        by_route = torch.where(self.copy_pieces == START, written[:, None], copied)
+        return (self.copy_log_probs + by_route).logsumexp(-1)
+
+    def probs(self) -> Tensor:
+        """[T, V]"""
+        copy_probs = self.copy_log_probs.exp()
+        is_start = self.copy_pieces == START
+        written = self.logits.softmax(-1, dtype=torch.float32).mul_((copy_probs * is_start).sum(-1, keepdim=True))
+        return written.scatter_add_(1, self.copy_pieces, copy_probs * ~is_start)
+
+
+class Generator(nn.Module):
+    ends_word: Tensor
+
+    def __init__(self, config: GeneratorConfig, vocabulary: Vocabulary, tags: Sequence[str] | None) -> None:
+        super().__init__()
+        assert config.width and config.layers and config.dropout is not None, "sizes are chosen before building"
+        width, heads, dropout, layers = config.width, config.heads, config.dropout, range(config.layers)
+        self.embedding = nn.Embedding(len(vocabulary), width)
+        self.post_positions = nn.Embedding(config.max_post_pieces, width)
+        self.reply_positions = nn.Embedding(2 * config.max_reply_words, width)
+        self.guide = None if tags is None else TagGuide(tags, width)
+        self.dropout = nn.Dropout(dropout)
+        self.encoder = nn.ModuleList(Layer(width, heads, dropout, reads_post=False) for _ in layers)
+        self.decoder = nn.ModuleList(Layer(width, heads, dropout, reads_post=True) for _ in layers)
+        self.memories = nn.ModuleList(Projection(width, heads, parts=2) for _ in layers)
+        self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.copy_query, self.copy_key = nn.Linear(width, _COPY_WIDTH), nn.Linear(width, _COPY_WIDTH, bias=False)
+        self.write_bias = nn.Parameter(torch.tensor(4.0))  # start by writing far more than copying
+        self.piece_bias = nn.Parameter(torch.zeros(len(vocabulary)))
+        self.register_buffer("ends_word", torch.tensor(vocabulary.ends_word()), persistent=False)
+        self.input_scale = width**0.5
+        for module in self.modules():
+            if isinstance(module, nn.Embedding):
+                nn.init.normal_(module.weight, std=0.3 / self.input_scale)
+
+    @property
+    def device(self) -> torch.device:
+        return self.piece_bias.device
+
+    def encode(self, posts: Sequence[Sequence[int]]) -> Posts:
+        sequences = Sequences.of(posts, self.device)
+        grid = sequences.grid
+        states = self.embedding(sequences.ids) + self.post_positions(sequences.position)
+        states = self.dropout(states * self.input_scale)
+        attend = attend_within(grid, causal=False)
+        for layer in self.encoder:
+            states = layer(states, attend)
+        states = self.encoder_norm(states)
+        memories = [grid.spread(project(states)) for project in self.memories]
+        return Posts(sequences, states, memories, grid.spread(self.copy_key(states)), grid.spread(sequences.ids))
+
+    def guides(self, patterns: Sequence[Pattern] | None) -> Guides | None:
+        return None if self.guide is None or patterns is None else self.guide.encode(patterns)
+
+    def forward(
+        self, posts: Posts, replies: Sequence[Sequence[Sequence[int]]], patterns: Sequence[Pattern] | None
+    ) -> Tensor:
+        """The log-probability of every piece of each post's replies, packed. `patterns` has one for each reply."""
+        # A guided reply ends where its pattern does, so only an unguided one has to say so.
+        ending = [END] if self.guide is None else []
+        targets = Sequences.of([[*reply, *ending] for bag in replies for reply in bag], self.device)
+        post_of_reply = torch.repeat_interleave(torch.tensor([len(bag) for bag in replies])).to(self.device)
+        previous = torch.where(targets.position == 0, START, targets.ids.roll(1))
+        words_before = self.ends_word[previous].cumsum(0)
+        word = words_before - words_before[torch.arange(len(previous), device=self.device) - targets.position]
+        inputs = self.embed(previous, targets.position, self.guides(patterns), targets.owner, word)
+        attend = [attend_within(targets.grid, causal=True)] * len(self.decoder)
+        return self.decode(inputs, posts, post_of_reply[targets.owner], attend).log_prob_of(targets.ids)
+
+    def new_caches(self) -> list[Cache]:
+        return [Cache() for _ in self.decoder]
+
+    def embed(self, previous: Tensor, position: Tensor, guides: Guides | None, reply: Tensor, word: Tensor) -> Tensor:
+        """Decoder inputs [T, D], for tokens in the given word of the given reply."""
+        position = position.clamp(max=self.reply_positions.num_embeddings - 1)
+        inputs = self.embedding(previous) + self.reply_positions(position)
+        if self.guide is not None:
+            inputs = inputs + self.guide(guides, reply, word)
+        return self.dropout(inputs * self.input_scale)
+
+    def decode(self, states: Tensor, posts: Posts, post: Tensor, attend_own: Sequence[Attend]) -> Outputs:
+        """Run the decoder on tokens that each answer `post[t]`: whole replies in training, one step in a search."""
+        grid = posts.sequences.readers(post)
+        mask = grid.sees(posts.sequences.grid)
+        for layer, attend, memory in zip(self.decoder, attend_own, posts.memories, strict=True):
+            states = layer(states, attend, attend_across(grid, memory, mask))
+        states = self.decoder_norm(states)
+
+        pieces = posts.pieces[grid.row]
+        matches = grid.pack(grid.spread(self.copy_query(states)) @ posts.copy_keys.mT).float() * _COPY_WIDTH**-0.5
+        matches = (matches + self.write_bias * (pieces == START)).masked_fill(~grid.pack(mask[:, 0]), _IMPOSSIBLE)
+        return Outputs(F.linear(states, self.embedding.weight, self.piece_bias), matches.log_softmax(-1), pieces)

@@ -1,0 +1,87 @@
+"""Sequences of unequal length without padding.
+
+Tokens travel packed, as [T, D], so that no linear layer works on padding. Only attention needs a rectangle, and for it
+several sequences share each row of a grid, kept apart by a mask.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cell of each packed token."""
+
+    row: Tensor  # [T]
+    cell: Tensor  # [T], counted along the rows
+    owners: Tensor  # [G, C]: the sequence in each cell, or -1
+
+    @classmethod
+    def place(cls, owner: Tensor, row: Tensor, rows: int) -> Self:
+        """Put each token in the next free cell of its row. Rows must be in ascending order."""
+        column = places_in_runs(row)
+        columns = int(column.max()) + 1
+        cell = row * columns + column
+        owners = owner.new_full((rows * columns,), -1).index_copy_(0, cell, owner)
+        return cls(row, cell, owners.view(rows, columns))
+
+    def spread(self, tokens: Tensor) -> Tensor:
+        """[T, ...] to [G, C, ...], with zeros in the free cells."""
+        cells = tokens.new_zeros(self.owners.numel(), *tokens.shape[1:]).index_copy_(0, self.cell, tokens)
+        return cells.unflatten(0, self.owners.shape)
+
+    def pack(self, cells: Tensor) -> Tensor:
+        """[G, C, ...] to [T, ...]."""
+        return cells.flatten(0, 1).index_select(0, self.cell)
+
+    def sees(self, keys: "Grid") -> Tensor:
+        """[G, 1, C, C']: a token attends within its own sequence. A free cell sees all, or its softmax would be NaN."""
+        queries = self.owners[:, None, :, None]
+        return (queries == keys.owners[:, None, None, :]) | (queries < 0)
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequences of ids, end to end."""
+
+    ids: Tensor  # [T]
+    owner: Tensor  # [T]: the sequence that each token belongs to
+    position: Tensor  # [T]: its place in that sequence
+    rows: Tensor  # the grid row of each sequence
+    grid: Grid
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]], device: torch.device) -> Self:
+        lengths = [len(sequence) for sequence in sequences]
+        rows = _share_rows(lengths)
+        ids = torch.tensor([piece for sequence in sequences for piece in sequence], device=device)
+        owner = torch.repeat_interleave(torch.tensor(lengths)).to(device)
+        row_of = torch.tensor(rows, device=device)
+        return cls(ids, owner, places_in_runs(owner), row_of, Grid.place(owner, row_of[owner], rows[-1] + 1))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def readers(self, sequence: Tensor) -> Grid:
+        """A grid that puts other tokens in the rows of the sequences that they attend to."""
+        return Grid.place(sequence, self.rows[sequence], len(self.grid.owners))
+
+
+def places_in_runs(ascending: Tensor) -> Tensor:
+    """Each element's place within its run of equal values."""
+    return torch.arange(len(ascending), device=ascending.device) - torch.searchsorted(ascending, ascending)
+
+
+def _share_rows(lengths: Sequence[int]) -> list[int]:
+    """Fill rows as wide as the longest sequence, in order."""
+    width, row, used, rows = max(lengths), 0, 0, []
+    for length in lengths:
+        if used + length > width:
+            row, used = row + 1, 0
+        rows.append(row)
+        used += length
+    return rows

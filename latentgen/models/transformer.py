@@ -1,0 +1,95 @@
+"""Pre-norm Transformer layers on packed tokens."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from latentgen.models.packing import Grid
+
+# From a layer's projected inputs, as [T, parts, H, D/H], to what they attend to, as [T, H, D/H].
+Attend = Callable[[Tensor], Tensor]
+
+
+def attend_within(grid: Grid, causal: bool) -> Attend:
+    """Self-attention over whole sequences."""
+    mask = grid.sees(grid).tril() if causal else grid.sees(grid)
+
+    def attend(projected: Tensor) -> Tensor:
+        return grid.pack(_attention(*grid.spread(projected).unbind(2), mask))
+
+    return attend
+
+
+def attend_across(grid: Grid, memory: Tensor, mask: Tensor) -> Attend:
+    """Attention to keys and values [G, C', 2, H, D/H]. All of a post's replies read one copy of them."""
+
+    def attend(projected: Tensor) -> Tensor:
+        return grid.pack(_attention(grid.spread(projected.squeeze(1)), *memory.unbind(2), mask=mask))
+
+    return attend
+
+
+class Cache:
+    """Self-attention for one new token a reply, over the keys and values of the tokens before it."""
+
+    def __init__(self) -> None:
+        self.past: Tensor | None = None  # [R, steps, 2, H, D/H]
+
+    def keep(self, replies: Tensor) -> None:
+        """Drop, repeat or reorder replies, as a search does."""
+        if self.past is not None:
+            self.past = self.past.index_select(0, replies)
+
+    def __call__(self, projected: Tensor) -> Tensor:
+        query, latest = projected[:, None, 0], projected[:, None, 1:]
+        self.past = latest if self.past is None else torch.cat([self.past, latest], dim=1)
+        return _attention(query, *self.past.unbind(2), mask=None).squeeze(1)
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    by_head = (part.transpose(1, 2) for part in (query, key, value))
+    return F.scaled_dot_product_attention(*by_head, attn_mask=mask).transpose(1, 2)
+
+
+class Projection(nn.Linear):
+    """Queries, keys or values, split by head."""
+
+    def __init__(self, width: int, heads: int, parts: int) -> None:
+        super().__init__(width, parts * width, bias=False)
+        self.split = (parts, heads, width // heads)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return super().forward(states).unflatten(-1, self.split)
+
+
+class Attention(nn.Module):
+    def __init__(self, width: int, heads: int, parts: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.project = Projection(width, heads, parts)
+        self.output = nn.Linear(width, width, bias=False)
+
+    def forward(self, states: Tensor, attend: Attend) -> Tensor:
+        return self.output(attend(self.project(self.norm(states))).flatten(1))
+
+
+class Layer(nn.Module):
+    def __init__(self, width: int, heads: int, dropout: float, reads_post: bool) -> None:
+        super().__init__()
+        self.own = Attention(width, heads, parts=3)
+        self.post = Attention(width, heads, parts=1) if reads_post else None
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 4 * width, bias=False),
+            nn.ReLU(inplace=True),
+            nn.Linear(4 * width, width, bias=False),
+        )
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, attend_own: Attend, attend_post: Attend | None = None) -> Tensor:
+        states = states + self.dropout(self.own(states, attend_own))
+        if self.post is not None:
+            states = states + self.dropout(self.post(states, attend_post))
+        return states + self.dropout(self.feed_forward(states))

@@ -1,0 +1,15 @@
+"""Posts and their candidates, for a person to read."""
+
+from collections.abc import Sequence
+
+from latentgen.candidate import Candidate
+from latentgen.reports.terminal import plain
+
+_LONGEST_POST = 200
+
+
+def listing(post: str, candidates: Sequence[Candidate], indent: str = "") -> str:
+    shown = post if len(post) <= _LONGEST_POST else post[:_LONGEST_POST] + "…"
+    lines = [f"> {shown}"]
+    lines += [f"  {reply.text}" + (f"   [{' '.join(reply.pattern)}]" if reply.pattern else "") for reply in candidates]
+    return "\n".join(indent + plain(line).plain for line in lines)

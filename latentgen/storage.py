@@ -1,0 +1,141 @@
+"""The model folder: JSON and safetensors, so that opening one never runs code."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from latentgen.config import DecodingConfig, GeneratorConfig, Section
+from latentgen.corpus.splitting import post_key
+from latentgen.errors import UserError
+from latentgen.files.atomic import write_atomically, write_json
+from latentgen.models.guide import Pattern
+from latentgen.text.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+CONFIG, VOCABULARY, PATTERNS, WEIGHTS = "config.json", "vocabulary.json", "patterns.json", "model.safetensors"
+TRAINING_POSTS, CARD = "training-posts.json", "README.md"
+UNTRAINED = "untrained"
+
+
+class ModelConfig(Section):
+    language: str
+    tagger: str
+    latent: str
+    reads_context: bool  # earlier turns would only confuse a model that never saw any
+    generator: GeneratorConfig
+    decoding: DecodingConfig
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All of a model but its weights."""
+
+    config: ModelConfig
+    vocabulary: Vocabulary
+    tags: list[str]
+    candidates: list[Pattern]
+    training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / VOCABULARY, self.vocabulary.to_json(), indent=None)
+        write_json(folder / PATTERNS, {"tags": self.tags, "candidates": self.candidates}, indent=None)
+        write_json(folder / TRAINING_POSTS, sorted(self.training_posts), indent=None)
+        write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **self.config.model_dump()})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if not (folder / CONFIG).is_file():
+            raise UserError(f"{folder} is not a latentgen model: it has no {CONFIG}.")
+        with reading(folder / CONFIG) as path:
+            config = ModelConfig.model_validate(read_versioned(path))
+        with reading(folder / VOCABULARY) as path:
+            vocabulary = Vocabulary(**json.loads(path.read_bytes()))
+        with reading(folder / TRAINING_POSTS) as path:
+            training_posts = frozenset(json.loads(path.read_bytes()))
+        with reading(folder / PATTERNS) as path:
+            patterns = json.loads(path.read_bytes())
+            return cls(config, vocabulary, patterns["tags"], list(map(tuple, patterns["candidates"])), training_posts)
+
+
+def post_digests(posts: Iterable[str]) -> list[str]:
+    return [hashlib.blake2b(post_key(post).encode(errors="replace"), digest_size=6).hexdigest() for post in posts]
+
+
+def find_model(name: str | Path) -> Path:
+    """A local folder, or the download of a Hugging Face Hub id."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder
+    if folder.exists():
+        raise UserError(f"{name} is a file. A model is the whole folder that `latentgen train` wrote.")
+    # `runs/typo` is a mistake, not a reason to ask the Hub for a stranger's model.
+    if isinstance(name, Path) or name.count("/") != 1 or name.startswith((".", "/", "~")) or folder.parent.is_dir():
+        raise UserError(f"There is no model folder {name}.")
+
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=[CONFIG, VOCABULARY, PATTERNS, TRAINING_POSTS, WEIGHTS]))
+    except Exception as error:  # its HTTP client's errors share no base with its own
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"There is no model folder {name}, and the Hugging Face Hub did not give one.\n{reason}"
+        ) from None
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str) -> None:
+    on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    content = safetensors.torch.save(on_host, metadata={"latentgen": json.dumps([note, _checksum(on_host)])})
+    write_atomically(path, content)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
+    """The tensors, and the note that was saved with them."""
+    with reading(path), safetensors.safe_open(path, "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+        note, checksum = json.loads(file.metadata()["latentgen"])
+        if checksum != _checksum(tensors):
+            raise ValueError("its checksum does not match")
+        return tensors, note
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    content = json.loads(path.read_bytes())
+    if "format_version" not in content:
+        raise UserError(f"{path} was not written by latentgen: it has no format version.")
+    version = content.pop("format_version")
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade latentgen."
+        )
+    return content
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Blame whatever goes wrong inside on the file."""
+    try:
+        yield path
+    except (UserError, PermissionError):
+        raise
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. Copy the whole folder again.") from None
+    except Exception as error:  # the Rust parsers raise plain Exception
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"{path} is damaged ({reason}). Restore it from a copy.") from None
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,32 @@
+"""How long a stage may run."""
+
+from latentgen.config import Config, Section, StageName
+
+DEFAULT_MINUTES, DEMO_MINUTES = 10.0, 1.5
+# Under a budget in minutes, a stage ends here at the latest: more passes would only learn the corpus by heart.
+MOST_EPOCHS = 40
+SHARES: dict[StageName, float] = {"generator": 0.72, "predictor": 0.04, "joint": 0.24}
+
+
+class Budget(Section):
+    steps: int | None = None
+    minutes: float | None = None  # for all the stages that one command runs
+    share: float = 1.0
+
+    def progress(self, step: int, epochs: float, seconds: float) -> float:
+        """From 0 to 1."""
+        if self.minutes is None:
+            assert self.steps
+            return step / self.steps
+        return min(1.0, max(seconds / (60 * self.minutes * self.share), epochs / MOST_EPOCHS))
+
+    def __str__(self) -> str:
+        return f"--steps {self.steps}" if self.minutes is None else f"--minutes {self.minutes:g}"
+
+
+def plan_budgets(config: Config) -> dict[StageName, Budget]:
+    """The stages that this command runs, in order."""
+    shares = SHARES if config.stage is None and config.latent != "none" else {config.stage or "generator": 1.0}
+    if config.steps is not None:
+        return {stage: Budget(steps=config.steps) for stage in shares}
+    return {stage: Budget(minutes=config.minutes, share=share) for stage, share in shares.items()}

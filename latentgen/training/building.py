@@ -1,0 +1,79 @@
+"""The model that a run starts with: a new one made for the corpus, or a trained one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from latentgen.config import Config, configure, flatten
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.tagged import TaggedBag
+from latentgen.errors import UserError
+from latentgen.latents import PREDICTORS
+from latentgen.responder import Responder
+from latentgen.storage import Blueprint, ModelConfig, post_digests
+from latentgen.text.language import Language, bare_words
+from latentgen.text.vocabulary import Vocabulary
+
+_FIXED_BY_WEIGHTS = ("width", "layers", "heads", "vocabulary_size", "max_post_pieces", "max_reply_words")
+_MOST_UNKNOWN_CHARACTERS = 0.1
+
+
+def inherit(config: Config, parent: Responder) -> Config:
+    """`config` with the settings that a trained model fixes."""
+    model = parent.blueprint.config
+    fixed = {"language": model.language, "tagger": model.tagger, "latent": model.latent}
+    fixed |= {f"generator.{name}": getattr(model.generator, name) for name in _FIXED_BY_WEIGHTS}
+    if parent.blueprint.candidates:
+        fixed["predictor.candidates"] = str(len(parent.blueprint.candidates))
+    asked = flatten(config.model_dump(exclude_unset=True, exclude_none=True))
+    for name, value in fixed.items():
+        if str(asked.get(name, value)) != str(value):
+            raise UserError(f"{config.init} has {name}={value}, which a run that starts from it cannot change.")
+    return configure(config, {"decoding": model.decoding.model_dump()}, asked, fixed)
+
+
+def build_responder(
+    config: Config, language: Language, bags: Sequence[Bag], tagged: Sequence[TaggedBag], parent: Responder | None
+) -> Responder:
+    model = ModelConfig(
+        language=language.name,
+        tagger=language.tagger,
+        latent=config.latent,
+        reads_context=any(bag.context for bag in bags)
+        or (parent is not None and parent.blueprint.config.reads_context),
+        generator=config.generator,
+        decoding=config.decoding,
+    )
+    texts = [words for bag in tagged for words in (*bag.turns, *(reply.words for reply in bag.replies))]
+    posts = frozenset(post_digests(bag.post for bag in bags))
+    torch.manual_seed(config.seed)
+    if parent is not None:
+        return _continue(parent, model, texts, posts)
+
+    assert config.generator.vocabulary_size and config.predictor.candidates
+    vocabulary = Vocabulary.learn(texts, config.generator.vocabulary_size, language.word_gap)
+    if config.latent == "none":
+        return Responder(Blueprint(model, vocabulary, [], [], posts))
+    patterns = [reply.tags for bag in tagged for reply in bag.replies]
+    candidates = PREDICTORS[config.latent].choose_candidates(patterns, config.predictor.candidates)
+    return Responder(Blueprint(model, vocabulary, sorted(set().union(*patterns)), candidates, posts))
+
+
+def _continue(parent: Responder, model: ModelConfig, texts: list[list[str]], posts: frozenset[str]) -> Responder:
+    """The parent's pieces and patterns are tied to its weights. Its words and its posts grow."""
+    old = parent.blueprint.vocabulary
+    sample = "".join(word for words in texts[:: max(1, len(texts) // 5000)] for word in words)
+    pieces = set(old.pieces)
+    unknown = sum(character not in pieces for character in sample) / len(sample)
+    if unknown > _MOST_UNKNOWN_CHARACTERS:
+        raise UserError(
+            f"The model in `init` cannot write {unknown:.0%} of this corpus's characters. Train a new model."
+        )
+    words = old.words.union(*map(bare_words, texts))
+    vocabulary = Vocabulary(old.pieces, old.merges, words, old.word_gap)
+    all_posts = parent.blueprint.training_posts | posts
+    responder = Responder(replace(parent.blueprint, config=model, vocabulary=vocabulary, training_posts=all_posts))
+    responder.load_state_dict(parent.state_dict())
+    responder.stage = parent.stage
+    return responder

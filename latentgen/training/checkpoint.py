@@ -1,0 +1,52 @@
+"""A stage's whole state in one file, so that it is replaced whole or not at all."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from torch import Tensor
+
+from latentgen.storage import read_tensors, reading, write_tensors
+from latentgen.training.stages import Stage
+
+
+@dataclass
+class Cursor:
+    """Where a stage stands. Batches and random numbers are functions of this and the seed."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0
+    seconds: float = 0.0
+    validations: int = 0
+    validation_seconds: float = 0.0  # of the latest, to leave time for the last
+    best: list[float] = field(default_factory=list)  # [not collapsed, merit] of the weights that are kept
+    best_step: int = 0
+
+
+def save_checkpoint(path: Path, stage: Stage, cursor: Cursor, best: dict[str, Tensor]) -> None:
+    tensors = {f"now/{name}": tensor for name, tensor in stage.modules.state_dict().items()}
+    tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
+    for number, optimizer in enumerate(stage.optimizers):
+        for parameter, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer{number}/{parameter}/{name}": tensor for name, tensor in state.items()}
+    path.parent.mkdir(exist_ok=True)
+    write_tensors(path, tensors, json.dumps(asdict(cursor)))
+
+
+def load_checkpoint(path: Path, stage: Stage) -> tuple[Cursor, dict[str, Tensor]]:
+    """Put the stage back as it was. Returns its cursor and the best weights so far."""
+    tensors, note = read_tensors(path)
+
+    def part(name: str) -> dict[str, Tensor]:
+        return {key.partition("/")[2]: tensor for key, tensor in tensors.items() if key.startswith(f"{name}/")}
+
+    with reading(path):
+        stage.modules.load_state_dict(part("now"))
+        for number, optimizer in enumerate(stage.optimizers):
+            state: dict[int, dict[str, Tensor]] = {}
+            for key, tensor in part(f"optimizer{number}").items():
+                parameter, name = key.split("/")
+                state.setdefault(int(parameter), {})[name] = tensor
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return Cursor(**json.loads(note)), part("best")

@@ -1,0 +1,41 @@
+"""The end of a run: sample replies, the scorecard, the report and what to try next."""
+
+import logging
+import shlex
+from pathlib import Path
+
+from latentgen.reports.listing import listing
+from latentgen.reports.page import write_report
+from latentgen.reports.scorecard import build_scorecard
+from latentgen.reports.terminal import print_scorecard
+from latentgen.responder import Responder
+from latentgen.training.data import Split
+from latentgen.training.log import read_log
+from latentgen.training.run import TWO_STAGE
+from latentgen.training.validation import spread
+
+logger = logging.getLogger(__name__)
+
+REPORT = "report.html"
+_POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
+
+
+def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
+    bags = [split.dev[i] for i in spread(len(split.dev), _POSTS_SCORED)]
+    logger.info("Scoring %d held-out posts", len(bags))
+    models = {str(folder): responder}
+    if responder.stage == "joint" and (folder / TWO_STAGE).exists():
+        models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.generator.device))
+    systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
+    scorecard = build_scorecard(systems, bags, responder.language, training=split.train)
+    write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)})
+    if quiet:
+        return
+
+    print("Scorecard on dev. These posts also chose the checkpoint, so quote figures from a test set instead.\n")
+    print_scorecard(scorecard)
+    print("\nReplies to posts that the model did not train on:\n")
+    for i in spread(len(bags), _POSTS_SHOWN):
+        print(listing(bags[i].post, systems[str(folder)][i]))
+    next_command = shlex.join(["latentgen", "generate", str(folder), bags[0].post[:60].lstrip("-"), "-n", "5"])
+    print(f"\nThe model is in {folder}, with a report in {folder / REPORT}. Try next:\n\n    {next_command}")

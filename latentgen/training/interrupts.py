@@ -1,0 +1,33 @@
+"""Ctrl-C and SIGTERM wait for the step to finish and be saved."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Yields the list of signals received. The first is delivered on leaving; a second is delivered at once."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.getsignal(number) for number in numbers}
+    previous = {number: handler for number, handler in previous.items() if handler not in (None, signal.SIG_IGN)}
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def defer(number: int, _frame: object) -> None:
+        received.append(number)
+        restore()
+
+    for number in previous:
+        signal.signal(number, defer)
+    try:
+        yield received
+    finally:
+        restore()
+    if received:
+        signal.raise_signal(received[0])
+        raise SystemExit(128 + received[0])  # the program's own handler returned, but training has stopped

@@ -1,0 +1,135 @@
+"""The training loop that every stage runs in."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latentgen.errors import UserError
+from latentgen.training.budget import Budget
+from latentgen.training.checkpoint import Cursor, load_checkpoint, save_checkpoint
+from latentgen.training.interrupts import deferred_signals
+from latentgen.training.monitor import Monitor
+from latentgen.training.run import Run
+from latentgen.training.stages import STAGES, Batch, Stage
+
+logger = logging.getLogger(__name__)
+
+_WARM_UP_STEPS = 30
+_DECAY_SHARE = 0.7  # of the budget, at its end
+
+
+class Loop:
+    def __init__(self, stage: Stage, budget: Budget, run: Run, monitor: Monitor) -> None:
+        self.stage, self.budget, self.run, self.monitor = stage, budget, run, monitor
+        self.seed = [stage.config.seed, list(STAGES).index(stage.name)]
+        self.peak_rates = [group["lr"] for each in stage.optimizers for group in each.param_groups]
+        self.checkpoint = run.checkpoint(stage.name)
+        self.cursor = Cursor()
+        self.best: dict[str, Tensor] = {}
+        if self.checkpoint.exists():
+            self.cursor, self.best = load_checkpoint(self.checkpoint, stage)
+            logger.info("Resuming the %s stage from step %d", stage.name, self.cursor.step)
+        self.plan = stage.batches([*self.seed, self.cursor.epoch])
+        self.origin = time.monotonic() - self.cursor.seconds
+
+    def train(self) -> None:
+        """Run the rest of the stage, and leave its best weights in the model and in the run folder."""
+        cursor, stage = self.cursor, self.stage
+        with deferred_signals() as signals, self.monitor.watch(stage.name, cursor.step):
+            while cursor.validations < stage.validations and not signals:
+                # A resumed stage may have spent its budget, and lack only its last validation.
+                if cursor.step == 0 or self._progress() < 1:
+                    self._step(self._next_batch())
+                due = math.floor(self._progress() * stage.validations)
+                if due > cursor.validations:
+                    self._validate()
+                    cursor.validations = due
+                elif cursor.step % stage.config.save_every:
+                    continue
+                self._save()
+            self._save()
+            if signals:
+                logger.warning("Saved at step %d of the %s stage. The same command resumes.", cursor.step, stage.name)
+        stage.responder.load_state_dict(self.best)
+        stage.responder.eval()
+        self.monitor.kept(cursor.best_step, collapsed=not cursor.best[0])
+
+    def _progress(self) -> float:
+        cursor = self.cursor
+        cursor.seconds = time.monotonic() - self.origin
+        epochs = cursor.epoch + cursor.batch / len(self.plan)
+        return self.budget.progress(cursor.step, epochs, cursor.seconds + cursor.validation_seconds)
+
+    def _next_batch(self) -> Batch:
+        cursor = self.cursor
+        if cursor.batch == len(self.plan):
+            cursor.epoch, cursor.batch = cursor.epoch + 1, 0
+            self.plan = self.stage.batches([*self.seed, cursor.epoch])
+        cursor.batch += 1
+        return [self.stage.train[index] for index in self.plan[cursor.batch - 1]]
+
+    def _step(self, batch: Batch) -> None:
+        stage, cursor, progress = self.stage, self.cursor, self._progress()
+        torch.manual_seed(int(np.random.SeedSequence([*self.seed, cursor.step]).generate_state(1)[0]))
+        scale = min(1.0, (cursor.step + 1) / _WARM_UP_STEPS, (1 - progress) / _DECAY_SHARE)
+        for group, peak in self._groups():
+            group["lr"] = peak * scale
+
+        stage.modules.train().zero_grad()
+        with self._precision():
+            loss, measures = stage.loss(batch)
+        loss.backward()
+        # Clipped apart, so that the predictor's gradient cannot scale the generator's.
+        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in stage.responder.children()]
+        if not math.isfinite(float(loss.detach()) + sum(map(float, norms))):
+            raise self._diverged()
+        for optimizer in stage.optimizers:
+            optimizer.step()
+        cursor.step += 1
+        values = {name: float(value.detach()) for name, value in measures.items()}
+        self.monitor.step(cursor.step, cursor.seconds, progress, values)
+
+    def _validate(self) -> None:
+        cursor, responder, started = self.cursor, self.stage.responder, time.monotonic()
+        self._check_weights()
+        self.stage.modules.eval()
+        with torch.no_grad():
+            validation = self.stage.validate()
+        standing = [float(not validation.collapsed), validation.merit]
+        if standing > cursor.best:
+            cursor.best, cursor.best_step = standing, cursor.step
+            self.best = {name: tensor.to("cpu", copy=True) for name, tensor in responder.state_dict().items()}
+        cursor.validation_seconds = time.monotonic() - started
+        self.monitor.validation(cursor.step, cursor.seconds, validation)
+
+    def _save(self) -> None:
+        self._check_weights()
+        self.cursor.seconds = time.monotonic() - self.origin
+        # The checkpoint goes first: without one, the folder's weights are taken to be where this stage starts.
+        save_checkpoint(self.checkpoint, self.stage, self.cursor, self.best)
+        if self.best:
+            self.stage.responder.stage = self.stage.name
+            self.stage.responder.save_weights(self.run.folder, self.best)
+
+    def _groups(self) -> Iterator[tuple[dict, float]]:
+        groups = (group for optimizer in self.stage.optimizers for group in optimizer.param_groups)
+        return zip(groups, self.peak_rates, strict=True)
+
+    def _precision(self) -> torch.autocast:
+        stage = self.stage
+        return torch.autocast(stage.generator.device.type, torch.bfloat16, enabled=stage.dtype == torch.bfloat16)
+
+    def _check_weights(self) -> None:
+        if not all(parameter.isfinite().all() for parameter in self.stage.responder.parameters()):
+            raise self._diverged()
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"The loss is no longer a finite number, at step {self.cursor.step} of the {self.stage.name} stage.\n"
+            f"The last good checkpoint in {self.run.folder} is intact. Try a lower learning rate, in a new folder."
+        )

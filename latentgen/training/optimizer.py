@@ -1,0 +1,71 @@
+"""Muon for the Transformer's matrices and AdamW for the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from latentgen.models.generator import Generator
+
+# Each step pushes singular values towards 1: a x + b x^3 + c x^5.
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_NEWTON_SCHULZ_STEPS = 4
+_MOMENTUM = 0.9
+
+
+class Muon(torch.optim.Optimizer):
+    """Torch's own Muon works only in bf16, which is a hundred times slower on a processor without it.
+
+    This one also takes matrices of one shape together.
+    """
+
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        for group in self.param_groups:
+            matrices = group["params"]
+            gradients = torch.stack([matrix.grad for matrix in matrices])
+            momentum = self.state[matrices[0]].setdefault("momentum", torch.zeros_like(gradients))
+            momentum.lerp_(gradients, 1 - _MOMENTUM)
+            updates = _orthogonalize(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype))
+            # As large as an AdamW update, so that the two share a learning rate.
+            rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
+            for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+
+
+def _orthogonalize(matrices: Tensor) -> Tensor:
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalize(matrices.mT).mT
+    a, b, c = _NEWTON_SCHULZ
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        gram = matrices @ matrices.mT
+        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
+    return matrices
+
+
+def adamw(parameters: Iterable[Tensor], rate: float, weight_decay: float) -> torch.optim.Optimizer:
+    everything = list(parameters)
+    groups = [
+        {"params": [parameter for parameter in everything if parameter.dim() > 1]},
+        {"params": [parameter for parameter in everything if parameter.dim() <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+
+
+def generator_optimizers(
+    generator: Generator, rate: float, weight_decay: float, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
+    matrices = [module.weight for module in generator.modules() if isinstance(module, nn.Linear)]
+    taken = set(matrices)
+    others = [parameter for parameter in generator.parameters() if parameter not in taken]
+    return [Muon(matrices, rate, weight_decay, dtype), adamw(others, rate, weight_decay)]

@@ -1,0 +1,125 @@
+"""The run folder: which run it holds, how far that has got, and who may write to it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from latentgen import storage
+from latentgen.config import Config, StageName, configure, flatten
+from latentgen.errors import UserError
+from latentgen.files.atomic import PARTIAL_SUFFIX, write_json
+from latentgen.training.budget import SHARES, Budget
+
+RECORD, TWO_STAGE = "run.json", "two-stage"
+_LOCK, _CHECKPOINTS = ".lock", "checkpoint"
+# These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
+_FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
+_FREE_TO_CHANGE |= {"save_every", "device", "precision", "trackers"}
+
+
+class Record(BaseModel):
+    asked: dict[str, Any]  # the settings that the user gave
+    config: Config  # with every size chosen
+    digests: dict[str, str]  # of the data and the dev set
+    budgets: dict[StageName, Budget] = {}  # of the stages that have begun
+    finished: list[StageName] = []
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.record = read_record(folder)
+
+    @classmethod
+    @contextmanager
+    def claim(cls, folder: Path) -> Iterator[Self]:
+        """Open a new or earlier run, for this process alone."""
+        if folder.is_file():
+            raise UserError(f"{folder} is a file. Give --out a folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / RECORD).exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise UserError(f"{folder} holds other files and no latentgen run. Give --out a new or empty folder.")
+        lock = FileLock(folder / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Another process is training in {folder}. Wait for it, or give another --out.") from None
+        try:
+            for pattern in (f"{inside}.*{PARTIAL_SUFFIX}" for inside in ("", f"{_CHECKPOINTS}/", f"{TWO_STAGE}/")):
+                for leftover in folder.glob(pattern):
+                    leftover.unlink()
+            yield cls(folder)
+        finally:
+            lock.release()
+
+    @property
+    def finished(self) -> list[StageName]:
+        return self.record.finished if self.record else []
+
+    def check(self, asked: Config, digests: dict[str, str], budgets: dict[StageName, Budget]) -> None:
+        """Refuse a command that would not continue this very run."""
+        if self.record is None:
+            return
+        differences = [f"the content of --{name}" for name in digests if digests[name] != self.record.digests[name]]
+        chosen = flatten(self.record.config.model_dump())
+        before = flatten(configure(Config(), self.record.asked).model_dump())
+        for name, value in flatten(asked.model_dump()).items():
+            if name not in _FREE_TO_CHANGE and value not in (before[name], chosen[name]):
+                differences.append(f"{name} (was {chosen[name]}, now {'automatic' if value is None else value})")
+        for stage, budget in budgets.items():
+            begun = self.record.budgets.get(stage, budget)
+            done_by_another_command = stage in self.finished and begun.share != budget.share
+            if begun != budget and not done_by_another_command:
+                alone = f" for the {stage} stage alone" if begun.share > budget.share and begun.minutes else ""
+                differences.append(f"the budget (was {begun}{alone}, now {budget})")
+                break
+        if differences:
+            raise UserError(
+                f"{self.folder} holds a different run. What differs: {'; '.join(differences)}.\n"
+                f"Give another --out; add --set init={self.folder} to start from this run's model."
+            )
+
+    def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
+        self.record = Record(asked=asked.model_dump(exclude_unset=True), config=config, digests=digests)
+        self._save()
+
+    def check_order(self, stage: StageName, from_trained: bool) -> None:
+        """Stages run in order, though one that starts from a trained model may begin with any."""
+        place, order = list(SHARES).index(stage), list(SHARES)
+        begun = list(self.record.budgets) if self.record else []
+        if stage in begun:
+            return
+        if any(other in begun for other in order[place:]):
+            raise UserError(f"The run in {self.folder} is past the {stage} stage. Give another --out.")
+        needed = begun if from_trained else order[:place]
+        if waiting := [other for other in needed if other not in self.finished]:
+            raise UserError(f"The {stage} stage needs the {waiting[0]} stage first. Run --stage {waiting[0]}.")
+
+    def begin(self, stage: StageName, budget: Budget) -> None:
+        assert self.record
+        self.record.budgets[stage] = budget
+        self._save()
+
+    def finish(self, stage: StageName) -> None:
+        self.finished.append(stage)
+        self._save()
+        shutil.rmtree(self.folder / _CHECKPOINTS)
+
+    def checkpoint(self, stage: StageName) -> Path:
+        return self.folder / _CHECKPOINTS / f"{stage}.safetensors"
+
+    def _save(self) -> None:
+        assert self.record
+        write_json(self.folder / RECORD, {"format_version": storage.FORMAT_VERSION, **self.record.model_dump()})
+
+
+def read_record(folder: Path) -> Record | None:
+    if not (folder / RECORD).exists():
+        return None
+    with storage.reading(folder / RECORD) as path:
+        return Record.model_validate(storage.read_versioned(path))

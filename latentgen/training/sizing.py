@@ -1,0 +1,59 @@
+"""Sizes that follow the corpus, the device and the budget. They ignore the latent, so that baselines match."""
+
+from collections.abc import Sequence
+
+import torch
+
+from latentgen.config import Config, configure
+from latentgen.corpus.tagged import TaggedBag
+from latentgen.training.budget import MOST_EPOCHS, SHARES
+
+_SHAPES = [(64, 1), (128, 2), (192, 2), (256, 3), (384, 4), (512, 6)]  # width, layers
+# Nominal rather than measured, so that one command always builds the same model.
+_FLOPS_PER_THREAD, _MOST_USEFUL_THREADS = 35e9, 8
+_GPU_FLOPS, _GPU_STEPS_PER_SECOND = 10e12, 25
+_PIECES_PER_WORD = 1.2
+_TOKENS_PER_PARAMETER = 0.8  # a model that gets to see fewer loses to a smaller one
+_PARAMETERS_PER_TOKEN = 8  # a larger model than this only memorises
+
+
+def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device) -> Config:
+    """`config`, with a value for every size that the user left open."""
+    pairs = sum(len(bag.replies) for bag in bags)
+    tokens = _PIECES_PER_WORD * sum(len(reply.words) for bag in bags for reply in bag.replies)
+    given = config.generator
+    vocabulary = given.vocabulary_size or _round(5 * tokens**0.5, 100, low=2000, high=16_000)
+    on_cpu = device.type == "cpu"
+    batch = given.batch_tokens or _round(tokens / 200, 128, low=512, high=1536 if on_cpu else 16_384)
+
+    def tokens_seen(width: int, layers: int) -> float:
+        if config.minutes is None:
+            return (config.steps or 0) * min(batch, tokens)
+        seconds = 60 * config.minutes * SHARES["generator"]
+        flops_per_token = 6 * (_parameters(width, layers) + width * vocabulary)
+        if on_cpu:
+            rate = _FLOPS_PER_THREAD * min(torch.get_num_threads(), _MOST_USEFUL_THREADS) / flops_per_token
+        else:
+            rate = min(_GPU_FLOPS / flops_per_token, _GPU_STEPS_PER_SECOND * batch)
+        return min(seconds * rate, MOST_EPOCHS * tokens)
+
+    def suits(shape: tuple[int, int]) -> bool:
+        parameters = _parameters(*shape)
+        affordable = tokens_seen(*shape) >= _TOKENS_PER_PARAMETER * parameters
+        return affordable and (shape <= _SHAPES[1] or parameters <= _PARAMETERS_PER_TOKEN * tokens)
+
+    width, layers = max(filter(suits, _SHAPES), default=_SHAPES[0])
+    width, layers = given.width or given.heads * -(-width // given.heads), given.layers or layers
+    epochs = tokens_seen(width, layers) / tokens
+    dropout = given.dropout if given.dropout is not None else 0.0 if epochs < 4 else 0.1 if epochs < 12 else 0.2
+    sizes = {"width": width, "layers": layers, "dropout": dropout, "vocabulary_size": vocabulary, "batch_tokens": batch}
+    candidates = config.predictor.candidates or _round(pairs / 10, 50, low=300, high=500)
+    return configure(config, {"generator": sizes, "predictor.candidates": candidates})
+
+
+def _parameters(width: int, layers: int) -> int:
+    return 28 * layers * width**2
+
+
+def _round(value: float, unit: int, low: int, high: int) -> int:
+    return min(high, max(low, unit * round(value / unit)))

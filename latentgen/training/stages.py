@@ -1,0 +1,163 @@
+"""The three stages. Each gives the loop its batches, a loss and a validation."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from latentgen.config import Config, StageName
+from latentgen.corpus.batches import plan_batches
+from latentgen.corpus.examples import Example
+from latentgen.decoding.search import Beam
+from latentgen.latents.predictor import Predictor
+from latentgen.metrics.faithfulness import pos_edit_distance
+from latentgen.metrics.overlap import max_f1
+from latentgen.models.generator import Posts
+from latentgen.responder import Responder
+from latentgen.text.language import bare_words
+from latentgen.training.optimizer import adamw, generator_optimizers
+from latentgen.training.reinforce import reinforce_loss
+from latentgen.training.validation import DevSet, Validation
+
+Batch = Sequence[Example]
+Measures = dict[str, Tensor]
+
+
+class Stage(ABC):
+    name: StageName
+    validations: int  # spread evenly over the budget
+    optimizers: list[torch.optim.Optimizer]
+
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+        self.responder, self.generator = responder, responder.generator
+        self.config, self.train, self.dev = config, train, dev
+        self.dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
+        self.modules = nn.ModuleDict({"responder": responder})  # what a checkpoint holds
+
+    @abstractmethod
+    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
+        """One epoch, as indices into `train`."""
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+        """What to minimise, and what to log."""
+
+    @abstractmethod
+    def validate(self) -> Validation: ...
+
+    @property
+    def predictor(self) -> Predictor:
+        assert self.responder.predictor is not None, "only a model with a latent has this stage"
+        return self.responder.predictor
+
+    def encode(self, batch: Batch) -> Posts:
+        return self.generator.encode([example.post for example in batch])
+
+    def piece_losses(self, batch: Batch) -> Tensor:
+        """Cross-entropy of each reply under its own pattern, which is what keeps the generator faithful."""
+        patterns = [pattern for example in batch for pattern in example.patterns]
+        return -self.generator(self.encode(batch), [example.replies for example in batch], patterns)
+
+
+class GeneratorStage(Stage):
+    name = "generator"
+    validations = 6
+
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+        super().__init__(responder, config, train, dev)
+        settings = config.generator
+        self.optimizers = generator_optimizers(
+            self.generator, settings.learning_rate, settings.weight_decay, self.dtype
+        )
+
+    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
+        assert self.config.generator.batch_tokens
+        return plan_batches([example.size for example in self.train], self.config.generator.batch_tokens, seed)
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+        loss = self.piece_losses(batch).mean()
+        return loss, {"loss": loss}
+
+    def validate(self) -> Validation:
+        answer = self.dev.quick_replies if self.responder.predictor is None else self.dev.guided_replies
+        return self.dev.judge_by_loss(self.piece_losses, answer(self.responder))
+
+
+class PredictorStage(Stage):
+    name = "predictor"
+    validations = 4
+
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+        super().__init__(responder, config, train, dev)
+        self.optimizers = [adamw(self.predictor.parameters(), config.predictor.learning_rate, weight_decay=0.1)]
+
+    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
+        return plan_batches([1] * len(self.train), self.config.predictor.batch_posts, seed)
+
+    def reply_losses(self, batch: Batch) -> Tensor:
+        self.generator.eval()
+        with torch.no_grad():
+            posts = self.encode(batch)
+        return self.predictor.loss(posts, [example.patterns for example in batch])
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+        loss = self.reply_losses(batch).mean()
+        return loss, {"loss": loss}
+
+    def validate(self) -> Validation:
+        return self.dev.judge_by_loss(self.reply_losses, self.dev.quick_replies(self.responder))
+
+
+class JointStage(Stage):
+    name = "joint"
+    validations = 3
+
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+        super().__init__(responder, config, train, dev)
+        self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
+        self.modules["reference"] = self.reference
+        rate, decay = config.joint.generator_learning_rate, config.generator.weight_decay
+        self.optimizers = generator_optimizers(self.generator, rate, decay, self.dtype)
+        if not config.joint.freeze_predictor:
+            self.optimizers.append(adamw(self.predictor.parameters(), config.joint.learning_rate, weight_decay=0.0))
+
+    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
+        return plan_batches([1] * len(self.train), self.config.joint.batch_posts, seed)
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+        policy_loss, measures = self.policy_loss(batch)
+        self.generator.train()
+        loss = self.piece_losses(batch).mean()
+        return loss + policy_loss, {"loss": loss, **measures}
+
+    def policy_loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+        """Sample patterns, write a reply for each, and reward it with its best F1 among the post's references."""
+        samples, language = self.config.joint.samples, self.responder.language
+        self.generator.eval()
+        with torch.no_grad():
+            posts = self.encode(batch)
+        (patterns, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
+
+        references = [[set(bare_words(reply.words)) for reply in example.references] for example in batch]
+        earned, distances = [], []
+        for place, (best, *_) in enumerate(self.responder.write(posts, samples, patterns, Beam(1))):
+            words, tags = language.tag(self.responder.text_of(best, batch[place // samples].rare))
+            earned.append(max_f1(set(bare_words(words)), references[place // samples]))
+            if all(tags):
+                distances.append(pos_edit_distance(patterns[place], tags))
+        rewards = log_probs.new_tensor(earned).view_as(log_probs)
+
+        measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
+        measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
+        if distances:
+            measures["pos_edit_distance"] = torch.tensor(distances).mean()
+        return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), measures
+
+    def validate(self) -> Validation:
+        return self.dev.judge_by_replies(self.responder)
+
+
+STAGES: dict[StageName, type[Stage]] = {stage.name: stage for stage in (GeneratorStage, PredictorStage, JointStage)}

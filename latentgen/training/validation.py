@@ -1,0 +1,75 @@
+"""Judging a model on held-out posts."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from latentgen.candidate import Candidate
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.examples import Example
+from latentgen.decoding.search import Beam
+from latentgen.metrics.measures import Scorer
+from latentgen.responder import Responder
+from latentgen.text.language import Language
+
+_POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
+_POSTS_IN_LOSS = 2000
+_POSTS_IN_BATCH = 32
+_SAMPLES_SHOWN = 3
+
+
+class Validation(NamedTuple):
+    merit: float  # higher is better
+    collapsed: bool
+    measures: dict[str, float]
+    samples: list[tuple[str, Candidate]]
+
+
+class DevSet:
+    def __init__(self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], language: Language) -> None:
+        """`examples` has those of each bag."""
+        answered = spread(len(bags), _POSTS_ANSWERED)
+        self.bags = [bags[i] for i in answered]
+        self.prompts = [examples[i][0] for i in answered]
+        self.examples = [example for i in spread(len(bags), _POSTS_IN_LOSS) for example in examples[i]]
+        self.scorer = Scorer(self.bags, language)
+
+    def quick_replies(self, responder: Responder) -> list[list[Candidate]]:
+        """What `generate` says when it has few drafts to choose from."""
+        return list(responder.generate_many(self.bags, settings={"drafts": 4, "beam": 1}))
+
+    def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
+        """Replies in the pattern of each post's first reference, for while there is no trained predictor."""
+        posts = responder.generator.encode([example.post for example in self.prompts])
+        found = responder.write(posts, 1, [example.patterns[0] for example in self.prompts], Beam(1))
+        return [
+            [Candidate(responder.text_of(best, example.rare), example.patterns[0])]
+            for (best, *_), example in zip(found, self.prompts, strict=True)
+        ]
+
+    def judge_by_loss(
+        self, losses: Callable[[Sequence[Example]], Tensor], replies: list[list[Candidate]]
+    ) -> Validation:
+        starts = range(0, len(self.examples), _POSTS_IN_BATCH)
+        loss = float(torch.cat([losses(self.examples[start : start + _POSTS_IN_BATCH]) for start in starts]).mean())
+        validation = self._judge(replies)
+        return validation._replace(merit=-loss, measures={"dev_loss": loss, **validation.measures})
+
+    def judge_by_replies(self, responder: Responder) -> Validation:
+        return self._judge(list(responder.generate_many(self.bags)))
+
+    def _judge(self, replies: list[list[Candidate]]) -> Validation:
+        scores = self.scorer.measure(replies)
+        scores["bleu_2"] = scores["bleu"][1]
+        names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance")
+        measures = {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
+        samples = [(self.bags[i].post, replies[i][0]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
+        return Validation(scores["max_f1"], self.scorer.collapsed(replies), measures, samples)
+
+
+def spread(total: int, most: int) -> list[int]:
+    """At most `most` indices, from all through the set, since files are often sorted by topic."""
+    count = min(total, most)
+    return [i * total // count for i in range(count)]

@@ -45,8 +45,8 @@ def _describe(summary: "Summary") -> list[str]:
     }
     sections = {
         "Overlap": [
-            f"{other.posts:,} of {summary.posts:,} posts ({other.posts / summary.posts:.1%}) "
-            f"and {other.pairs:,} pairs are also in {other.source}"
+            f"also in {other.source}: {other.posts:,} of {summary.posts:,} posts ({other.posts / summary.posts:.1%}), "
+            f"{other.pairs:,} of {summary.pairs:,} pairs"
             for other in summary.overlap
         ],
         "Commonest replies": [f"{reply.bags:>6,}  {reply.text}" for reply in summary.commonest_replies],

@@ -38,11 +38,10 @@ class NoHeaderError(UserError):
 
 
 def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | None:
-    candidates = [
-        Header(index, cells, find_layout(cells, columns, f"{rows.title}, {rows.unit} {number}"))
-        for index, number, cells in islice(_filled(rows), _HEADER_SEARCH)
-    ]
-    for header in candidates:
+    candidates = []
+    for index, number, cells in islice(_filled(rows), _HEADER_SEARCH):
+        header = Header(index, cells, find_layout(cells, columns, f"{rows.title}, {rows.unit} {number}"))
+        candidates.append(header)
         # One word that names a dialogue is no proof of a header, further down than the first row.
         if header.layout.has_pairs and (header.layout.response or header is candidates[0]):
             return header
@@ -65,9 +64,7 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
         return _below_header(rows, Header(-1, ["?"] * width, layout), log)
     if rows.shape == "table" or columns or _looks_like_header(sample[0]):
         names = max(sample[:_HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
-        raise NoHeaderError(
-            f"{rows.title}: {missing_columns(names, columns)}.\nWithout a header row, number them: {_BY_NUMBER}."
-        )
+        raise NoHeaderError(f"{rows.title}: {missing_columns(names, columns)}, or by number as {_BY_NUMBER}.")
     return _dialogues(rows, sample, log) if _holds_dialogues(rows) else _pairs(rows, log)
 
 

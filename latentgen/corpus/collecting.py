@@ -24,6 +24,7 @@ Purpose = Literal["pairs", "posts", "references"]
 
 _CHINESE = Chinese()
 _CHINESE_CHARACTER = re.compile("[\u3000-\u303f\u3400-\u9fff\uff00-\uffef]")
+_SPACE_WITHIN_ALPHABET = re.compile("[0-\u024f] [0-\u024f]")
 
 
 class Collector:
@@ -79,10 +80,13 @@ class Collector:
         if unread and len(unread) == len(source.parts):
             raise unread[0]
         for fault in unread:
-            logger.warning("Warning: skipped the sheet %s", str(fault).partition("\n")[0])
+            logger.warning("Warning: skipped the sheet %s", fault)
 
 
 @lru_cache(maxsize=4096)  # a post comes again with each reply, and a turn with each later turn
 def _spelling_key(text: str) -> str:
     """The same for segmented and plain Chinese. Bags keep their spaces, which are the words of `language=given`."""
-    return _CHINESE.normalize(text) if " " in text and _CHINESE_CHARACTER.search(text) else text
+    if " " not in text or not _CHINESE_CHARACTER.search(text):
+        return text
+    # Most segmented text has no space that could matter, and `replace` is many times as fast.
+    return _CHINESE.normalize(text) if _SPACE_WITHIN_ALPHABET.search(text) else text.replace(" ", "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePath
 
 from latentgen.corpus.cells import find_header
@@ -23,14 +24,21 @@ def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> b
     if tabbed >= least_tabbed_lines and document.mostly(lambda line: "\t" in line):
         return False
     try:
-        header = find_header(delimited.read(document)[0], columns, needs_replies=not columns)
+        rows = delimited.read(document)[0]
+        header = find_header(rows, columns, needs_replies=not columns)
+        widths = [len(cells) for _, cells in islice(rows.read(), len(document.head)) if any(cells)]
     except UserError:  # prose need not be valid CSV
         return True
-    return header is None or not (columns or header.layout.response)
+    if header is None or not (columns or header.layout.response):
+        return True
+    return 2 * widths.count(len(header.names)) <= len(widths)  # a post can happen to read like a header
 
 
 def pair_up(documents: Sequence[Document]) -> list[tuple[Document, Document]]:
     """Files of posts with their files of replies: by their names, or else by their order if there are two."""
+    for document in documents:
+        if not document.head:
+            raise UserError(f"{document.name}: the file is empty.")
     roles = [_role_in_name(document.name) for document in documents]
     posts = [document for document, role in zip(documents, roles, strict=True) if role == "post"]
     replies = [document for document, role in zip(documents, roles, strict=True) if role == "response"]
@@ -41,8 +49,8 @@ def pair_up(documents: Sequence[Document]) -> list[tuple[Document, Document]]:
         return [(second, first) if roles[0] == "response" or roles[1] == "post" else (first, second)]
     names = ", ".join(document.name for document in documents)
     raise UserError(
-        f"{names}: found plain lines, with no tab between post and reply and no header that names the columns.\n"
-        "Give parallel files in twos, as NAME.post NAME.response, or name a table's columns with --columns."
+        f"{names}: found no header, and no tab between post and reply. Give parallel files in twos "
+        "(NAME.post NAME.response), or a table's columns by name or number (--columns post=1,response=2)."
     )
 
 

@@ -21,7 +21,7 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
         if records := _from_columns(whole, layout):
             return [Rows.of(rows.name, records)]
         lists = {str(key): value for key, value in whole.items() if _is_collection(value, columns)}
-        if lists and not (layout.has_pairs and layout.response):
+        if lists and not (layout.post and layout.context) and not (layout.has_pairs and layout.response):
             return [Rows.of(rows.name, value, key) for key, value in lists.items()]
     # Parsing a big array is slow, so go on from where the look ended.
     return [replace(rows, read=lambda: chain(start, numbered))]

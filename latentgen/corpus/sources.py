@@ -1,5 +1,6 @@
 """From whatever the user names or passes, to rows."""
 
+import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -67,8 +68,8 @@ def _listed(sources: Any) -> list[Any]:
     """Tell a list of sources from a list of rows, which is one source."""
     if _is_source(sources) or isinstance(sources, Mapping):
         return [sources]
-    if hasattr(sources, "to_dict"):  # a pandas DataFrame, which iterates over its column names
-        sources = sources.to_dict("records")
+    if hasattr(sources, "iloc"):  # pandas, whose frames iterate over column names and hold lists as arrays
+        sources = json.loads(sources.to_json(orient="records"))
     if not isinstance(sources, Iterable):
         raise UserError(
             f"Cannot read a corpus from {type(sources).__name__}. Give a path, a data set or a list of rows."

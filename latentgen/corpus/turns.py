@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
+from latentgen.corpus.columns import plain_name
 from latentgen.corpus.row_log import RowLog
 from latentgen.files.limits import MAX_CHARACTERS, MAX_TURNS
 
@@ -15,10 +17,13 @@ _ROLE_KEYS = ("role", "from", "speaker")
 _TEXT_KEYS = ("content", "value", "text", "utterance", "message")
 _USER_ROLES = {"user", "human", "prompter", "customer"}
 _ASSISTANT_ROLES = {"assistant", "gpt", "chatgpt", "bot", "model", "ai", "agent"}
-_UNSPOKEN_ROLES = {"system", "developer", "tool", "function", "function_call", "observation"}
-# Control characters other than white space, zero-width spaces and byte-order marks. Joiners stay, for emoji.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+_UNSPOKEN_ROLES = {"system", "developer", "tool", "function", "functioncall", "observation"}
+# Terminal colours, control characters that are not white space, zero-width spaces and byte-order marks.
+# Joiners stay, for emoji.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+_plain_word = lru_cache(maxsize=256)(plain_name)  # the same few keys and roles come in every message
 
 
 def clean_text(value: Any, log: RowLog) -> str:
@@ -37,11 +42,13 @@ def clean_text(value: Any, log: RowLog) -> str:
 
 def clean_texts(value: Any, log: RowLog) -> list[str]:
     """The spoken, non-empty texts in a value: one text, or a list of texts, of messages or of pairs of them."""
-    if isinstance(value, list | tuple):
-        items = [inner for item in value for inner in (item if isinstance(item, list | tuple) else (item,))]
-    else:
-        items = [value]
-    return [text for item in items if (isinstance(item, str) or _is_spoken(item)) and (text := clean_text(item, log))]
+    texts = []
+    for item in value if isinstance(value, (list, tuple)) else (value,):
+        if isinstance(item, (list, tuple)):
+            texts += clean_texts(item, log)
+        elif _is_spoken(item) and (text := clean_text(item, log)):
+            texts.append(text)
+    return texts
 
 
 def is_message(value: Any) -> bool:
@@ -56,7 +63,7 @@ def check_turn_count(count: int, log: RowLog) -> None:
 def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchange]:
     """Each turn answers the one before it. Where roles are given, only the assistant's turns are replies."""
     check_turn_count(len(dialogue), log)
-    turns = [turn for turn in dialogue if isinstance(turn, str) or _is_spoken(turn)]
+    turns = [turn for turn in dialogue if _is_spoken(turn)]
     texts = [clean_text(turn, log) for turn in turns]
     roles = [_role(turn) for turn in turns]
     if _ASSISTANT_ROLES.isdisjoint(roles):
@@ -73,7 +80,7 @@ def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchang
 
 
 def _is_spoken(turn: Any) -> bool:
-    if not isinstance(turn, Mapping):
+    if isinstance(turn, str) or not isinstance(turn, Mapping):  # the first test is only faster
         return True
     only_calls_a_tool = turn.get("tool_calls") and not _field(turn, _TEXT_KEYS)
     return _role(turn) not in _UNSPOKEN_ROLES and not only_calls_a_tool
@@ -81,11 +88,11 @@ def _is_spoken(turn: Any) -> bool:
 
 def _role(turn: Any) -> str:
     role = None if isinstance(turn, str) or not isinstance(turn, Mapping) else _field(turn, _ROLE_KEYS)
-    return "" if role is None else str(role).strip().lower()
+    return "" if role is None else _plain_word(str(role))
 
 
 def _field(message: Mapping[Any, Any], keys: tuple[str, ...]) -> Any:
-    fields = {str(key).strip().lower(): value for key, value in message.items()}
+    fields = {_plain_word(str(key)): value for key, value in message.items()}
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 
@@ -97,8 +104,8 @@ def _as_text(value: Any, log: RowLog) -> str:
         if isinstance(content, list):  # parts, of which some are text and some pictures
             return " ".join(str(part.get("text") or "") if isinstance(part, Mapping) else str(part) for part in content)
         return _as_text(content, log)
-    if isinstance(value, list | tuple | bytes):
-        raise log.error(f"expected text, but found {'bytes' if isinstance(value, bytes) else 'a list'}")
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        raise log.error(f"expected text, but found a value of type {type(value).__name__}")
     if isinstance(value, float):
         return "" if value != value else f"{value:.15g}"  # NaN is a missing value in pandas
     if isinstance(value, bool):

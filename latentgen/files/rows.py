@@ -11,7 +11,7 @@ class Rows:
 
     name: str
     unit: Literal["line", "row", "item"]
-    read: Callable[[], Numbered]  # starts from the top each time
+    read: Callable[[], Numbered]  # rows of cells can be read again and again; records only once
     # Records are dicts and lists. The others are lists of cells: a table has a header, and tabbed text may have none.
     shape: Literal["records", "table", "tabbed"] = "records"
     section: str | None = None  # the sheet or split

@@ -87,7 +87,7 @@ def _parse_quoted(document: Document, delimiter: str) -> Numbered:
     start = 1
     try:
         for cells in reader:
-            yield start, cells
+            yield start, cells or [""]
             start = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

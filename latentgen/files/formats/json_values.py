@@ -13,7 +13,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 # A bracket alone proves nothing: posts open with emoticons such as [哈哈].
 _OPENING = re.compile(rf"\s*(?:\[\s*(?=[\[{{]))*+(?:\{{\s*{_STRING}\s*:|\[\s*{_STRING}\s*,)")
-_VALUE_START = re.compile(r"[^\s,\ufeff]")  # files that were joined leave byte-order marks between values
+# Between values, files that were joined leave byte-order marks, and chat models leave code fences.
+_GAP = re.compile(r"(?:[\s,\ufeff]+|```\w*)*+")
 # Numbers stay as they were written, since a reply may be "1.50". NaN is how pandas writes a missing value.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -30,9 +31,9 @@ def read(document: Document) -> list[Rows]:
 
 def _values(text: str, name: str) -> Numbered:
     line, start, end = 1, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
         try:
             value, end = _DECODER.raw_decode(text, start)
             too_deep = text.count("[", start, end) + text.count("{", start, end) > MAX_NESTING and _too_deep(value)

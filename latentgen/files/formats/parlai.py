@@ -7,12 +7,11 @@ from latentgen.files.document import Document
 from latentgen.files.rows import Numbered, Rows
 from latentgen.files.text import iter_lines
 
-_TEXT_FIELD = re.compile(r"(?:^|\t)text:")
-_OTHER_FIELD = re.compile(r"(?:^|\t)(?:labels|eval_labels|episode_done):")
+_FIELD = re.compile(r"(?:^|\t)(?:text|labels|eval_labels|episode_done):", re.IGNORECASE)
 
 
 def matches(document: Document) -> bool:
-    return document.mostly(lambda line: _TEXT_FIELD.search(line) and _OTHER_FIELD.search(line))
+    return document.mostly(lambda line: len(_FIELD.findall(line)) > 1)
 
 
 def read(document: Document) -> list[Rows]:
@@ -27,7 +26,7 @@ def _records(document: Document) -> Numbered:
         parts = [field.partition(":") for field in line.split("\t") if field.strip()]
         if not all(colon for _, colon, _ in parts):
             raise UserError(f"{document.name}, line {number}: a ParlAI field has no name. Write a tab in text as \\t.")
-        fields = {name.strip(): value for name, _, value in parts}
+        fields = {name.strip().lower(): value for name, _, value in parts}
         post = _unescape(fields.get("text", ""))
         labels = [_unescape(label) for label in (fields.get("labels") or fields.get("eval_labels", "")).split("|")]
         yield number, {"post": post, "responses": labels, "context": history}

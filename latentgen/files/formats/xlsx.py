@@ -15,7 +15,7 @@ _OLD_OR_LOCKED_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 def matches(document: Document) -> bool:
-    return document.signature.startswith((_ZIP_SIGNATURE, _OLD_OR_LOCKED_SIGNATURE))
+    return document.suffix == ".xlsx" or document.signature.startswith((_ZIP_SIGNATURE, _OLD_OR_LOCKED_SIGNATURE))
 
 
 def read(document: Document) -> list[Rows]:

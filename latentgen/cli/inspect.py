@@ -31,6 +31,7 @@ def _describe(summary: "Summary") -> list[str]:
     from latentgen.corpus.statistics import SAMPLE
 
     sampled = f" (from a sample of {SAMPLE:,})" if summary.sampled else ""
+    width = max((len(" ".join(pattern.tags)) for pattern in summary.patterns), default=0)
     facts = {
         "Language": summary.language,
         "Pairs": f"{summary.pairs:,}",
@@ -51,7 +52,8 @@ def _describe(summary: "Summary") -> list[str]:
         ],
         "Commonest replies": [f"{reply.bags:>6,}  {reply.text}" for reply in summary.commonest_replies],
         f"Commonest patterns{sampled}": [
-            f"{pattern.share:>6.1%}  {' '.join(pattern.tags):<24}  {pattern.example}" for pattern in summary.patterns
+            f"{pattern.share:>6.1%}  {' '.join(pattern.tags):<{width}}  {pattern.example}"
+            for pattern in summary.patterns
         ],
     }
     lines = [summary.source, *(f"  {label:<20} {value}" for label, value in facts.items())]

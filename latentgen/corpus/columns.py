@@ -140,9 +140,10 @@ def _usual(plain: list[str], role: str) -> tuple[int, ...]:
 
 
 def _positions(plain: list[str], role: str, wanted: frozenset[str]) -> tuple[int, ...]:
-    """Replies may be spread over `response_1`, `response_2` and so on."""
+    """Replies may be spread over `response_1`, `response_2` and so on, and come in the order of those numbers."""
     stems = map(_unnumbered, plain) if role == "response" else plain
-    return tuple(position for position, stem in enumerate(stems) if stem in wanted)
+    found = [position for position, stem in enumerate(stems) if stem in wanted]
+    return tuple(sorted(found, key=lambda position: (len(plain[position]), plain[position])))
 
 
 def _unnumbered(name: str) -> str:

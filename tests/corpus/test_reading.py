@@ -73,6 +73,7 @@ def test_given_words_keep_their_spaces():
         ("a.json", [{"instruction": "Hi,", "input": "you", "output": reply} for reply in ("Hello", "Hey")]),
         ("a.json", '```json\n{\n "post": "Hi, you",\n "reply": "Hello"\n}\n["Hi, you", "Hey"]\n```\n'),
         ("a.csv", ",post,responses\n0,\"Hi, you\",\"['Hello', 'Hey']\"\n"),
+        ("a.csv", 'Reply 10,Reply 2,post\nHey,Hello,"Hi, you"\n'),
         ("a.csv", 'post,reply\r"Hi, you",Hello\r"Hi, you",Hey\r'),
         ("a.csv", 'post,reply\n"Hi, you",Hello\n\ufeffpost,reply\n"Hi, you",Hey\n'),
         ("a.tsv", '"Hi, you"\tHello\r\n"Hi, you"\tHey\r\n\r\n'),
@@ -203,6 +204,7 @@ def test_a_blank_line_in_aligned_files_costs_only_its_own_pair(write, caplog):
     [
         ["Well, hi", "", 'He said "no, thanks', "Well, hi", "a\tstray tab", ""],
         ["one\ttab"],
+        ['{"a": 1} is what it printed'],
         ["[哈哈]今天好热", "[泪]"],
         ["text", "question, answer", "Anything else?", "Thanks"],
         ["x" * (2 * limits.MAX_CHARACTERS)],

@@ -20,9 +20,12 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def matches(document: Document) -> bool:
-    return document.suffix in _SUFFIXES or (
-        bool(_OPENING.match(document.text)) and document.mostly(lambda line: line[0] in '[]{}"')
-    )
+    if document.suffix in _SUFFIXES:
+        return True
+    if not (_OPENING.match(document.text) and document.mostly(lambda line: line[0] in '[]{}"')):
+        return False
+    # Either end will do: a file may be cut short, or be one line that is longer than the head.
+    return document.head[0].endswith(tuple("[]{},")) or document.text[-100:].rstrip().endswith(("]", "}"))
 
 
 def read(document: Document) -> list[Rows]:

@@ -142,7 +142,7 @@ def test_rows_left_out_are_counted_with_the_first_line(write, caplog, name, cont
         ("a.csv", "post,reply\n", "no posts and replies"),
         ("a.csv", "left,right\nA,B\n", "among 'left', 'right'.*--columns"),
         ("a.tsv", "first_turn\tsecond_turn\nA\tB\n", "among 'first_turn', 'second_turn'.*--columns"),
-        ("a.csv", "question,prompt,answer\nA,B,C\n", "'question', 'prompt' could be the post.*--columns post="),
+        ("a.csv", "question,prompt,answer\nA,B,C\n", "'prompt', 'question' could be the post.*--columns post="),
         ("a.tsv", "1\tHi?\tYes.\n2\tHo?\tNo.\n", "column 1 holds numbers.*post=2,response=3"),
         ("a.jsonl", '{"x": "A", "y": "B"}\n{"x": "C", "y": "D"}', "line 1: .* among 'x', 'y'.*--columns"),
         ("a.jsonl", '["A", "B"]\n["C", "D\n["E", "F"]\n', "a.jsonl, line 2, column 9: invalid JSON"),

@@ -85,8 +85,16 @@ def count_unequal(a: np.ndarray, b: np.ndarray) -> int:
 def paired_test(difference: float, draws: np.ndarray, unequal_posts: int) -> Comparison:
     """Two-sided: how often a resampled difference strays from the observed one by as much as that does from 0."""
     draws = draws[~np.isnan(draws)]
-    as_far = int((np.abs(draws - difference) >= abs(difference) - _ROUNDING).sum())
-    # The bootstrap is overconfident on a handful of posts. Systems that differ on k posts can show no more than
-    # k coin tosses that all fall the same way.
+    strays = np.abs(draws - difference) * _small_sample_stretch(max(2, unequal_posts))
+    as_far = int((strays >= abs(difference) - _ROUNDING).sum())
+    # Systems that differ on k posts can show no more than k coin tosses that all fall the same way.
     floor = min(1.0, 2.0 ** (1 - unequal_posts))
     return Comparison(difference, percentile_interval(draws), max(floor, (as_far + 1) / (len(draws) + 1)))
+
+
+def _small_sample_stretch(posts: int) -> float:
+    """Resamples of a few posts vary too little, by as much as a normal interval is narrower than Student's."""
+    from scipy.special import ndtri, stdtrit
+
+    level = 1 - SIGNIFICANCE / 2
+    return float((posts / (posts - 1)) ** 0.5 * stdtrit(posts - 1, level) / ndtri(level))

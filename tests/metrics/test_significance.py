@@ -41,8 +41,9 @@ def test_a_handful_of_posts_proves_nothing(posts):
     assert not any(test.significant for test in better.compare(worse).values())
 
 
-def test_equally_good_systems_differ_one_time_in_twenty():
-    gaps = noise(1000)
+@pytest.mark.parametrize("posts", [8, 200])
+def test_equally_good_systems_differ_one_time_in_twenty(posts):
+    gaps = noise(1000)[:posts]
     draws = resampled_sums([gaps])[0] / len(gaps)
     tests = [paired_test(gap.mean(), drawn, len(gap)) for gap, drawn in zip(gaps.T, draws.T, strict=True)]
     assert 0.03 < np.mean([test.significant for test in tests]) < 0.075

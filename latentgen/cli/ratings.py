@@ -4,12 +4,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.score import Columns, Hypotheses, Posts
+from latentgen.cli.options import Columns, Json
+from latentgen.cli.score import Hypotheses, Posts
+from latentgen.cli.several import SeveralFiles
 
 app = typer.Typer(help="Blind sheets for people to rate replies.", no_args_is_help=True, rich_markup_mode=None)
 
 
-@app.command()
+@app.command(cls=SeveralFiles)
 def export(
     hypotheses: Hypotheses,
     out: Annotated[Path, Option(metavar="FILE", help="The sheet: .csv or .xlsx.")] = Path("ratings.csv"),
@@ -50,7 +52,7 @@ def export(
 def summarize(
     sheets: Annotated[list[Path], Argument(help="The filled-in sheets, one for each rater.", show_default=False)],
     key: Annotated[Path, Option(metavar="FILE", help="The key that `ratings export` wrote.")],
-    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each system, then agreement.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Give each system's mean ratings with intervals, and the raters' agreement."""
     from latentgen.reports.ratings import summary

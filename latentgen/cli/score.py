@@ -3,12 +3,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from latentgen.cli.options import Columns, Json
+
 Hypotheses = Annotated[
     list[Path],
     Argument(help="A file for each system: one reply a line, or the output of `generate --json`.", show_default=False),
 ]
 Posts = Annotated[Path | None, Option(metavar="FILE", help="The posts, one a line, if the other files lack them.")]
-Columns = Annotated[str | None, Option(metavar="post=NAME,response=NAME", help="The corpus's columns, if unusual.")]
 
 
 def score(
@@ -29,7 +30,7 @@ def score(
         list[Path] | None, Option(metavar="FILE...", help="The training corpus, for the retrieval control.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each system and control.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score any system's replies, beside controls that show what the scores are worth."""
     from latentgen.corpus.reading import parse_columns

@@ -32,7 +32,7 @@ def align(tagged: Tagged, pattern: Sequence[str] | None) -> list[Slot]:
     slots = [Slot(word.strip(), tag) for word, tag in zip(*tagged, strict=True)]
     if pattern:
         # From the end, so that a slot added for a missing word does not move those still to be marked.
-        for edit in reversed(Levenshtein.editops(tagged.tags, pattern)):
+        for edit in reversed(list(Levenshtein.editops(tagged.tags, pattern))):
             wanted = "" if edit.tag == "delete" else pattern[edit.dest_pos]
             if edit.tag == "insert":
                 slots.insert(edit.src_pos, Slot("", "", wanted))

@@ -11,8 +11,13 @@ from pydantic import BaseModel, ValidationError
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.splitting import post_key
+from latentgen.corpus.turns import clean_text
 from latentgen.errors import UserError
-from latentgen.files.text import StrPath, name_of, read_lines
+from latentgen.files.document import Document
+from latentgen.files.rows import Rows
+from latentgen.files.text import StrPath, iter_lines, name_of
 from latentgen.reports.controls import DESCRIPTIONS
 
 Reply = str | Candidate | Sequence[str | Candidate]  # one reply to a post, or several, best first
@@ -24,7 +29,7 @@ Hypotheses = Source | Sequence[StrPath] | Mapping[str, Source]
 class Replies:
     source: str  # what messages call them
     candidates: list[list[Candidate]]
-    posts: dict[int, str] = field(default_factory=dict)  # by line, where the file names them
+    posts: dict[str, str] = field(default_factory=dict)  # by file and line, where the file names them
 
 
 class _Generated(BaseModel):
@@ -74,9 +79,9 @@ def match_posts(systems: Iterable[Replies], bags: Sequence[Bag], source: str) ->
         for place, (line, post) in enumerate(replies.posts.items()):
             if not bags[place].post.strip():
                 bags[place] = replace(bags[place], post=post)
-            elif post and _letters(post) != _letters(bags[place].post):
+            elif post and post_key(post) != post_key(bags[place].post):
                 raise UserError(
-                    f"{replies.source}, line {line}: these replies answer {post[:40]!r}, but post {place + 1} "
+                    f"{line}: these replies answer {post[:40]!r}, but post {place + 1} "
                     f"of {source} is {bags[place].post[:40]!r}. Both must have the same posts in the same order."
                 )
     return bags
@@ -92,38 +97,42 @@ def _count_message(replies: Replies, bags: Sequence[Bag], source: str) -> str:
     return f"{replies.source} has replies to {count} posts, but there are {len(bags)} in {source}.\n{hint}"
 
 
-def _letters(post: str) -> str:
-    """What stays of a post when its spacing, case and punctuation are tidied."""
-    return "".join(filter(str.isalnum, post.casefold()))
-
-
 def _read(source: Any, name: str) -> Replies:
     if isinstance(source, str | os.PathLike):
         return _read_file(source)
-    groups = [list(reply) if isinstance(reply, list | tuple) else [reply] for reply in source]
-    for number, group in enumerate(groups, start=1):
-        if not all(isinstance(reply, str | Candidate) for reply in group):
-            raise UserError(f"{name}, reply {number}: expected a text, a Candidate or a list of them.")
-    return Replies(name, [[Candidate(x) if isinstance(x, str) else x for x in group] for group in groups])
+    log, candidates = RowLog(), []
+    for reply in log.follow(Rows.of(name, source)):
+        group = reply if isinstance(reply, list | tuple) else [reply]
+        if not all(isinstance(item, str | Candidate) for item in group):
+            raise log.error("expected a text, a Candidate or a list of them")
+        candidates.append([_cleaned(item, log) for item in group])
+    return Replies(name, candidates)
 
 
 def _read_file(path: StrPath) -> Replies:
-    source, lines = name_of(path), read_lines(path)
-    if not lines:
-        raise UserError(f"{source} is empty: it has 0 lines.")
-    filled = {number: line for number, line in enumerate(lines, start=1) if line.strip()}
-    if not _is_json_lines(list(filled.values())):
-        return Replies(source, [[Candidate(line)] for line in lines])
-    rows = {number: _parse(line, f"{source}, line {number}") for number, line in filled.items()}
-    return Replies(source, [row.candidates for row in rows.values()], {n: row.post for n, row in rows.items()})
+    document, log = Document(path), RowLog()
+    if not document.text:
+        raise UserError(f"{document.name} is empty: it has 0 lines.")
+    lines = log.follow(Rows(document.name, "line", lambda: enumerate(iter_lines(document.text), start=1)))
+    if not _is_json_lines(document.head):
+        return Replies(document.name, [[_cleaned(line, log)] for line in lines])
+    replies = Replies(document.name, [])
+    for line in filter(str.strip, lines):
+        row = _parse(line, log.place)
+        replies.candidates.append([_cleaned(candidate, log) for candidate in row.candidates])
+        replies.posts[log.place] = clean_text(row.post, log)
+    return replies
+
+
+def _cleaned(reply: str | Candidate, log: RowLog) -> Candidate:
+    """Cleaned as references are, so that an invisible character or a decomposed accent costs no match."""
+    candidate = Candidate(reply) if isinstance(reply, str) else reply
+    return replace(candidate, text=clean_text(candidate.text, log))
 
 
 def _is_json_lines(lines: Sequence[str]) -> bool:
     # One reply that happens to be JSON does not make the file so, and one damaged line does not make it text.
-    opening = lines[:20]
-    if any(line.lstrip().startswith(("{", "[", '"candidates"')) and '"candidates":' in line for line in opening):
-        return True
-    return bool(opening) and all(map(_is_json_object, opening))
+    return any('"candidates":' in line for line in lines) or (bool(lines) and all(map(_is_json_object, lines)))
 
 
 def _is_json_object(line: str) -> bool:

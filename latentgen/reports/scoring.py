@@ -7,7 +7,11 @@ from typing import Any
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags, read_references
+from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.splitting import without_posts
+from latentgen.corpus.turns import clean_text, clean_texts
 from latentgen.errors import UserError
+from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath, name_of, read_lines
 from latentgen.reports.page import write_report
 from latentgen.reports.replies import Hypotheses, as_paths, match_posts, read_systems
@@ -17,7 +21,7 @@ from latentgen.text.languages import detect_language, get_language
 
 def score(
     hypotheses: Hypotheses,
-    refs: StrPath | Sequence[StrPath] | Sequence[str | Sequence[str] | Bag],
+    refs: StrPath | Sequence[StrPath] | Sequence[str | Sequence[str] | Bag | Mapping[str, Any]],
     *,
     posts: StrPath | Sequence[str] | None = None,
     unit: str = "word",
@@ -46,16 +50,22 @@ def score(
     if paths and isinstance(posts, str | os.PathLike):
         bags = read_references(paths, posts, columns)
     else:
-        bags = _with_posts(read_references(paths, None, columns) if paths else _listed_bags(refs), posts)
+        bags = _with_posts(read_references(paths, None, columns) if paths else _listed_bags(refs, columns), posts)
     bags = match_posts(systems.values(), bags, ", ".join(map(name_of, paths)) if paths else "the references")
 
+    training = read_bags(train, columns) if train else []
     scorecard = build_scorecard(
         {name: replies.candidates for name, replies in systems.items()},
         bags,
         get_language(language or language_of(bags, needs_words=unit == "word"), tagger),
-        training=read_bags(train, columns) if train else None,
+        training=without_posts(training, bags),  # or retrieval would only look the answers up
         unit=unit,
     )
+    if seen := len(bags) - len(without_posts(bags, training)):
+        scorecard.warnings.append(
+            f"{seen:,} of the {len(bags):,} test posts are in the training data, "
+            "which inflates the scores of any system that was trained on it."
+        )
     if report is not None:
         write_report(report, scorecard)
     return scorecard
@@ -71,15 +81,12 @@ def language_of(bags: Sequence[Bag], *, needs_words: bool) -> str:
         return "given"
 
 
-def _listed_bags(refs: Any) -> list[Bag]:
-    bags = []
-    for number, item in enumerate(refs, start=1):
-        if not isinstance(item, Bag):
-            texts = item if isinstance(item, list | tuple) else [item]
-            if not all(text is None or isinstance(text, str) for text in texts):
-                raise UserError(f"The references of post {number} are not a text, a list of texts or a Bag.")
-            item = Bag("", tuple(text for text in texts if text and text.strip()))
-        bags.append(item)
+def _listed_bags(refs: Any, columns: Mapping[str, str] | None) -> list[Bag]:
+    if len(refs) and all(isinstance(item, Mapping) for item in refs):
+        return read_bags(refs, columns)
+    log, bags = RowLog(), []
+    for item in log.follow(Rows.of("refs", refs)):
+        bags.append(item if isinstance(item, Bag) else Bag("", tuple(dict.fromkeys(clean_texts(item, log)))))
     return bags
 
 
@@ -89,4 +96,6 @@ def _with_posts(bags: list[Bag], posts: StrPath | Sequence[str] | None) -> list[
     texts = read_lines(posts) if isinstance(posts, str | os.PathLike) else posts
     if len(texts) != len(bags):
         raise UserError(f"There are {len(texts)} posts, and references for {len(bags)}.")
-    return [replace(bag, post=post) for bag, post in zip(bags, texts, strict=True)]
+    log = RowLog()
+    cleaned = [clean_text(post, log) for post in log.follow(Rows.of("posts", texts))]
+    return [replace(bag, post=post) for bag, post in zip(bags, cleaned, strict=True)]

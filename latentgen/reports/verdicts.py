@@ -84,7 +84,7 @@ def _irrelevance(system: Resampled, controls: Mapping[str, Resampled]) -> Iterat
     lift, (low, high) = system.tally.scores["lift"], system.intervals()["lift"]
     retrieval = controls.get("retrieval")
     if low <= 0:
-        doubt = _doubt_about_lift(system.tally, controls.get("human"))
+        doubt = _doubt_about_lift(system.tally, controls)
         verdict = f"may ignore the post, though {doubt}" if doubt else "ignores the post"
         yield (
             f"{verdict}: its replies are not measurably closer to their own references than to other posts' "
@@ -97,13 +97,14 @@ def _irrelevance(system: Resampled, controls: Mapping[str, Resampled]) -> Iterat
         )
 
 
-def _doubt_about_lift(tally: Tally, human: Resampled | None) -> str | None:
+def _doubt_about_lift(tally: Tally, controls: Mapping[str, Resampled]) -> str | None:
     """Why a lift of nothing may be the test's fault."""
     if tally.scores["top_share"] > 0.5:
         return None
     if len(tally.replies) < _FEW_POSTS:
         return "there are too few posts to be sure"
-    if human and "lift" in human.draws and human.intervals()["lift"].low <= 0:
+    lifts = [controls[name].intervals().get("lift") for name in ("human", "retrieval") if name in controls]
+    if "human" in controls and not any(lift and lift.low > 0 for lift in lifts):
         return "the human control shows no lift on this test set either"
     return None
 

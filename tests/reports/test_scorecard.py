@@ -20,7 +20,7 @@ def card(bags, good_replies):
         "stammer": [f"{reply} {reply}" for reply in good_replies],
         "gaps": ["", *good_replies[1:]],
     }
-    return score(systems, bags, train=bags[:30])
+    return score(systems, bags, train=[Bag(f"so {bag.post}", bag.responses) for bag in bags[:30]])
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,12 @@ def test_controls_are_scored_like_any_system(card, bags):
 def test_retrieval_answers_with_the_nearest_training_posts_reply():
     training = [Bag("the weather is cold", ("coat",)), Bag("the cat is ill", ("vet",)), Bag("今天下雨了", ("带伞",))]
     assert retrieved_replies(["My CAT!", "又下雨", "cold weather"], training) == ["vet", "带伞", "coat"]
+
+
+def test_test_posts_in_the_training_data_are_reported_and_not_retrieved(bags, good_replies):
+    card = score(good_replies, bags, train=[*bags[:7], Bag("unrelated", ("nothing",))])
+    assert card.warnings[-1].startswith("7 of the 40 test posts are in the training data")
+    assert {row["system"]: row["max_f1"] for row in card.rows}["retrieval"] == 0
 
 
 def test_what_needs_posts_or_second_references_is_left_out_and_said_to_be():

@@ -37,6 +37,7 @@ def test_every_form_of_input_gives_the_same_scores(corpus):
     assert scores(write("replies.txt", REPLIES), corpus) == expected
     assert scores(Path("replies.txt"), aligned, posts=write("posts.txt", POSTS)) == expected
     assert scores(REPLIES, aligned, posts=POSTS) == expected
+    assert scores(REPLIES, [{"post": p, "responses": bag} for p, bag in zip(POSTS, BAGS, strict=True)]) == expected
     assert scores(write("replies.jsonl", generated()), aligned) == expected  # it brings its own posts
 
 
@@ -51,6 +52,12 @@ def test_latents_and_further_candidates_are_read_from_generates_output(corpus):
 def test_a_blank_line_is_an_empty_reply_and_json_in_a_reply_is_text(corpus):
     assert scores(write("replies.txt", ["", REPLIES[1]]), corpus) == scores(["", REPLIES[1]], corpus)
     assert scores(write("replies.txt", ['{"a": 1}', REPLIES[1]]), corpus) == scores(['{"a": 1}', REPLIES[1]], corpus)
+
+
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_differences_that_cannot_be_seen_cost_no_match(encoding, line_end):
+    Path("replies").write_bytes(f"a cafe\u0301{line_end}te\u200ba time{line_end}".encode(encoding))
+    assert score("replies", ["a café", "tea time"]).rows[0]["max_f1"] == 1
 
 
 def test_no_system_is_lost_to_another_of_its_name(corpus):
@@ -80,8 +87,7 @@ def test_a_bad_file_of_replies_is_named_with_its_counts_or_line(corpus, lines, m
     ("options", "message"),
     [
         ({"refs": [["a"], [" "]]}, "Post 2 has no reference"),
-        ({"refs": [["a"], [3]]}, "references of post 2"),
-        ({"hypotheses": ["a", None]}, "reply 2"),
+        ({"hypotheses": ["a", None]}, "item 2: expected a text"),
         ({"posts": POSTS[:1]}, "1 posts, and references for 2"),
         ({"unit": "letter"}, "word, char, given"),
         ({"report": "test.jsonl/report.html"}, "cannot be written"),

@@ -18,9 +18,7 @@ def folder(tmp_path):
 
 
 def test_score_prints_json_and_writes_a_report_without_torch(cli, folder):
-    command = (
-        "score replies.txt replies.txt --refs ref.0 ref.1 --posts posts.txt --train train.tsv --report r.html"
-    )
+    command = "score replies.txt replies.txt --refs ref.0 ref.1 --posts posts.txt --train train.tsv --report r.html"
     result = cli(*command.split(), "--json", cwd=folder, env={"PYTHONPROFILEIMPORTTIME": "1"})
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert [row["system"] for row in rows[2:]] == ["constant", "parrot", "retrieval", "human"]

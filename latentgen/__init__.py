@@ -1,7 +1,12 @@
 """Dialogue response generation with latent patterns."""
 
+import os
 from importlib import import_module
 from typing import Any
+
+# OpenMP threads spin for milliseconds between operations, which makes training many times slower as soon as another
+# program wants a core. This must be set before torch loads.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 # Imported on first use, so that scoring and `--help` never wait for torch.
 _EXPORTS = {

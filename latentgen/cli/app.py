@@ -7,6 +7,7 @@ import sys
 import typer
 
 from latentgen.cli import convert, evaluate, generate, inspect, ratings, score, train
+from latentgen.cli.several import SeveralFiles
 from latentgen.errors import UserError
 
 app = typer.Typer(
@@ -16,10 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(train.train)
+app.command(cls=SeveralFiles)(train.train)
 app.command()(generate.generate)
-app.command()(evaluate.evaluate)
-app.command()(score.score)
+app.command(cls=SeveralFiles)(evaluate.evaluate)
+app.command(cls=SeveralFiles)(score.score)
 app.command()(convert.convert)
 app.command()(inspect.inspect)
 app.add_typer(ratings.app, name="ratings")

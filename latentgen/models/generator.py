@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from latentgen.config import GeneratorConfig
 from latentgen.models.guide import Guides, Pattern, TagGuide
+from latentgen.models.output import IMPOSSIBLE, BandedSoftmax, Outputs
 from latentgen.models.packing import Sequences
 from latentgen.models.transformer import Attend, Cache, Layer, Projection, attend_across, attend_within
 from latentgen.text.vocabulary import END, START, Vocabulary
 
-_IMPOSSIBLE = -1e9  # finite, so that no gradient becomes NaN
 _COPY_WIDTH = 64
 
 
@@ -26,28 +25,6 @@ class Posts:
     memories: list[Tensor]  # each decoder layer's keys and values, on the grid
     copy_keys: Tensor  # [G, C, copy width]
     pieces: Tensor  # [G, C]
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """A mixture over the next piece. Attention to the post's START token is the share left to the vocabulary."""
-
-    logits: Tensor  # [T, V]
-    copy_log_probs: Tensor  # [T, C]
-    copy_pieces: Tensor  # [T, C]
-
-    def log_prob_of(self, pieces: Tensor) -> Tensor:
-        written = -F.cross_entropy(self.logits, pieces, reduction="none")
-        copied = torch.where(self.copy_pieces == pieces[:, None], 0.0, _IMPOSSIBLE)
-        by_route = torch.where(self.copy_pieces == START, written[:, None], copied)
-        return (self.copy_log_probs + by_route).logsumexp(-1)
-
-    def probs(self) -> Tensor:
-        """[T, V]"""
-        copy_probs = self.copy_log_probs.exp()
-        is_start = self.copy_pieces == START
-        written = self.logits.softmax(-1, dtype=torch.float32).mul_((copy_probs * is_start).sum(-1, keepdim=True))
-        return written.scatter_add_(1, self.copy_pieces, copy_probs * ~is_start)
 
 
 class Generator(nn.Module):
@@ -68,7 +45,7 @@ class Generator(nn.Module):
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.copy_query, self.copy_key = nn.Linear(width, _COPY_WIDTH), nn.Linear(width, _COPY_WIDTH, bias=False)
         self.write_bias = nn.Parameter(torch.tensor(4.0))  # start by writing far more than copying
-        self.piece_bias = nn.Parameter(torch.zeros(len(vocabulary)))
+        self.softmax = BandedSoftmax(width, len(vocabulary))
         self.register_buffer("ends_word", torch.tensor(vocabulary.ends_word()), persistent=False)
         self.input_scale = width**0.5
         for module in self.modules():
@@ -77,7 +54,7 @@ class Generator(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.piece_bias.device
+        return self.write_bias.device
 
     def encode(self, posts: Sequence[Sequence[int]]) -> Posts:
         sequences = Sequences.of(posts, self.device)
@@ -122,13 +99,13 @@ class Generator(nn.Module):
 
     def decode(self, states: Tensor, posts: Posts, post: Tensor, attend_own: Sequence[Attend]) -> Outputs:
         """Run the decoder on tokens that each answer `post[t]`: whole replies in training, one step in a search."""
-        grid = posts.sequences.readers(post)
-        mask = grid.sees(posts.sequences.grid)
+        grid, reads = posts.sequences.readers(post)
+        mask = grid.sees(posts.sequences.grid.owners[reads])
         for layer, attend, memory in zip(self.decoder, attend_own, posts.memories, strict=True):
-            states = layer(states, attend, attend_across(grid, memory, mask))
+            states = layer(states, attend, attend_across(grid, memory.index_select(0, reads), mask))
         states = self.decoder_norm(states)
 
-        pieces = posts.pieces[grid.row]
-        matches = grid.pack(grid.spread(self.copy_query(states)) @ posts.copy_keys.mT).float() * _COPY_WIDTH**-0.5
-        matches = (matches + self.write_bias * (pieces == START)).masked_fill(~grid.pack(mask[:, 0]), _IMPOSSIBLE)
-        return Outputs(F.linear(states, self.embedding.weight, self.piece_bias), matches.log_softmax(-1), pieces)
+        pieces, keys = posts.pieces[reads[grid.row]], posts.copy_keys.index_select(0, reads)
+        matches = grid.pack(grid.spread(self.copy_query(states)) @ keys.mT).float() * _COPY_WIDTH**-0.5
+        matches = (matches + self.write_bias * (pieces == START)).masked_fill(~grid.pack(mask[:, 0]), IMPOSSIBLE)
+        return Outputs(self.softmax, self.embedding.weight, states, matches.log_softmax(-1), pieces)

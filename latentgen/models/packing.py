@@ -38,10 +38,10 @@ class Grid:
         """[G, C, ...] to [T, ...]."""
         return cells.flatten(0, 1).index_select(0, self.cell)
 
-    def sees(self, keys: "Grid") -> Tensor:
+    def sees(self, key_owners: Tensor) -> Tensor:
         """[G, 1, C, C']: a token attends within its own sequence. A free cell sees all, or its softmax would be NaN."""
         queries = self.owners[:, None, :, None]
-        return (queries == keys.owners[:, None, None, :]) | (queries < 0)
+        return (queries == key_owners[:, None, None, :]) | (queries < 0)
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,16 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def readers(self, sequence: Tensor) -> Grid:
-        """A grid that puts other tokens in the rows of the sequences that they attend to."""
-        return Grid.place(sequence, self.rows[sequence], len(self.grid.owners))
+    def readers(self, sequence: Tensor) -> tuple[Grid, Tensor]:
+        """A grid for other tokens that each attend to a `sequence`, and the row here that each of its rows reads.
+
+        The readers of a busy row spill over into further rows, or one large bag would set the width for all.
+        """
+        row = self.rows[sequence]
+        width = -(-len(row) // len(self.grid.owners))
+        opens_row = places_in_runs(row) % width == 0
+        reads = row[opens_row]
+        return Grid.place(sequence, opens_row.cumsum(0) - 1, len(reads)), reads
 
 
 def places_in_runs(ascending: Tensor) -> Tensor:

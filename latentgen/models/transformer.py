@@ -14,7 +14,7 @@ Attend = Callable[[Tensor], Tensor]
 
 def attend_within(grid: Grid, causal: bool) -> Attend:
     """Self-attention over whole sequences."""
-    mask = grid.sees(grid).tril() if causal else grid.sees(grid)
+    mask = grid.sees(grid.owners).tril() if causal else grid.sees(grid.owners)
 
     def attend(projected: Tensor) -> Tensor:
         return grid.pack(_attention(*grid.spread(projected).unbind(2), mask))
@@ -23,7 +23,7 @@ def attend_within(grid: Grid, causal: bool) -> Attend:
 
 
 def attend_across(grid: Grid, memory: Tensor, mask: Tensor) -> Attend:
-    """Attention to keys and values [G, C', 2, H, D/H]. All of a post's replies read one copy of them."""
+    """Attention to keys and values [G, C', 2, H, D/H]."""
 
     def attend(projected: Tensor) -> Tensor:
         return grid.pack(_attention(grid.spread(projected.squeeze(1)), *memory.unbind(2), mask=mask))

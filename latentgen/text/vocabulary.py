@@ -35,7 +35,7 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, texts: Iterable[Sequence[str]], size: int, word_gap: str) -> Self:
-        """Learn about `size` pieces from texts that are already split into words."""
+        """Learn about `size` pieces from texts that are already split into words. Common pieces get low ids."""
         counts = Counter(chain.from_iterable(_with_first_gap(words, word_gap) for words in texts))
         alphabet = _common_characters(counts) | {" ", WORD_END}
         trainer = trainers.BpeTrainer(
@@ -50,7 +50,13 @@ class Vocabulary:
         tokenizer.train_from_iterator(chain.from_iterable(spellable), trainer)
         learned = json.loads(tokenizer.to_str())["model"]
         pieces = sorted(learned["vocab"], key=learned["vocab"].get)
-        return cls(pieces, learned["merges"], bare_words(list(counts)), word_gap)
+        unordered = cls(pieces, learned["merges"], (), word_gap)
+        uses: Counter[int | str] = Counter()
+        for word, count in counts.items():
+            for piece in unordered._spell_word(word):
+                uses[piece] += count
+        common_first = sorted(pieces, key=lambda piece: -uses[unordered._ids[piece]])
+        return cls(common_first, learned["merges"], bare_words(list(counts)), word_gap)
 
     def to_json(self) -> dict[str, object]:
         return {"pieces": self.pieces, "merges": self.merges, "words": sorted(self.words), "word_gap": self.word_gap}

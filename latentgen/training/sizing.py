@@ -30,7 +30,7 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
         if config.minutes is None:
             return (config.steps or 0) * min(batch, tokens)
         seconds = 60 * config.minutes * SHARES["generator"]
-        flops_per_token = 6 * (_parameters(width, layers) + width * vocabulary)
+        flops_per_token = 6 * (_parameters(width, layers) + width * vocabulary / 4)
         if on_cpu:
             rate = _FLOPS_PER_THREAD * min(torch.get_num_threads(), _MOST_USEFUL_THREADS) / flops_per_token
         else:

@@ -25,7 +25,7 @@ class GeneratorConfig(Section):
     max_post_pieces: int = Field(128, ge=2, description="A post and its context are cut to this many pieces.")
     max_reply_words: int = Field(64, ge=1, description="Longest reply that is trained on or written.")
     batch_tokens: int | None = Field(None, ge=1, description="Reply pieces in a batch.")
-    learning_rate: float = Field(4e-3, gt=0, description="Peak rate; it falls to zero over the stage.")
+    learning_rate: float | None = Field(None, gt=0, description="Peak rate; lower for a wider model.")
     weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
 
     @model_validator(mode="after")
@@ -43,21 +43,22 @@ class PredictorConfig(Section):
 
 class JointConfig(Section):
     samples: int = Field(4, ge=2, description="Patterns sampled for each post; each is the others' baseline.")
-    batch_posts: int = Field(32, ge=1, description="Posts in a batch.")
-    kl_weight: float = Field(0.02, ge=0, description="Penalty for leaving the pretrained predictor.")
+    batch_posts: int = Field(48, ge=1, description="Posts in a batch.")
+    kl_weight: float = Field(0.025, ge=0, description="Penalty for leaving the pretrained predictor.")
     learning_rate: float = Field(2e-3, gt=0, description="The predictor's peak rate.")
     generator_learning_rate: float = Field(2e-4, ge=0, description="The generator's peak rate.")
     freeze_predictor: bool = Field(False, description="Tune only the generator: the control for REINFORCE.")
 
 
 class DecodingConfig(Section):
-    drafts: int = Field(16, ge=1, le=1024, description="Replies written for each post before ranking; at least 3n.")
-    beam: int = Field(2, ge=1, le=64, description="Beam width within each pattern.")
+    drafts: int = Field(16, ge=1, le=1024, description="Patterns tried for each post; at least 3n.")
+    beam: int = Field(2, ge=1, le=64, description="Replies for each pattern. A plain model samples as many in all.")
     temperature: float = Field(0.7, ge=0.05, description="For sampling drafts, in a model without a latent.")
-    repeat_penalty: float = Field(1.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
-    pattern_weight: float = Field(0.05, description="Rank by the pattern's log-probability.")
-    likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
-    consensus_weight: float = Field(1.0, description="Rank by mean F1 with the post's other drafts.")
+    repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
+    pattern_weight: float = Field(0.025, description="Rank by the pattern's log-probability.")
+    likelihood_weight: float = Field(0.15, description="Rank by the reply's log-probability for each word.")
+    generic_weight: float = Field(2.0, description="Rank down a reply made of words that any reply has.")
+    consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
     echo_weight: float = Field(0.5, description="Rank down a reply that mostly repeats the post.")
     variety_weight: float = Field(1.0, description="Among several candidates, avoid those like one already chosen.")
 
@@ -73,7 +74,7 @@ class Config(Section):
     latent: Literal["pos-sample", "none"] = Field("pos-sample", description="The kind of latent pattern.")
     stage: StageName | None = Field(None, description="Run only this stage.")
     minutes: float | None = Field(
-        None, gt=0, description="Wall-clock budget for the stages run; 10, or 2 for the demo."
+        None, gt=0, description="Wall-clock budget for the stages run; 10, or 1.5 for the demo."
     )
     steps: int | None = Field(None, ge=1, description="Budget for each stage, instead of `minutes`.")
     seed: int = Field(0, ge=0, description="With `steps`, the same seed gives the same weights.")

@@ -55,7 +55,8 @@ def evaluate(
     for name, responder in responders.items():
         if seen := sum(digest in responder.blueprint.training_posts for digest in digests):
             scorecard.warnings.append(
-                f"{seen:,} of the {len(bags):,} test posts were in the training data of {name}, which inflates its scores."
+                f"{seen:,} of the {len(bags):,} test posts were in the training data of {name}, "
+                "which inflates its scores."
             )
     if report is not None:
         write_report(Path(report), scorecard, {name: read_log(folder) for name, folder in folders.items()})

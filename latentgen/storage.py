@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,12 +18,14 @@ from latentgen.corpus.splitting import post_key
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically, write_json
 from latentgen.models.guide import Pattern
+from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 CONFIG, VOCABULARY, PATTERNS, WEIGHTS = "config.json", "vocabulary.json", "patterns.json", "model.safetensors"
-TRAINING_POSTS, CARD = "training-posts.json", "README.md"
+LEXICON, TRAINING_POSTS, CARD = "lexicon.json", "training-posts.json", "README.md"
 UNTRAINED = "untrained"
+_HUB_ID = re.compile(r"(?!runs/)\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
 class ModelConfig(Section):
@@ -40,6 +43,7 @@ class Blueprint:
 
     config: ModelConfig
     vocabulary: Vocabulary
+    lexicon: Lexicon
     tags: list[str]
     candidates: list[Pattern]
     training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
@@ -47,6 +51,7 @@ class Blueprint:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / VOCABULARY, self.vocabulary.to_json(), indent=None)
+        write_json(folder / LEXICON, self.lexicon.to_json(), indent=None)
         write_json(folder / PATTERNS, {"tags": self.tags, "candidates": self.candidates}, indent=None)
         write_json(folder / TRAINING_POSTS, sorted(self.training_posts), indent=None)
         write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **self.config.model_dump()})
@@ -59,15 +64,24 @@ class Blueprint:
             config = ModelConfig.model_validate(read_versioned(path))
         with reading(folder / VOCABULARY) as path:
             vocabulary = Vocabulary(**json.loads(path.read_bytes()))
+        with reading(folder / LEXICON) as path:
+            lexicon = Lexicon(**json.loads(path.read_bytes()))
         with reading(folder / TRAINING_POSTS) as path:
             training_posts = frozenset(json.loads(path.read_bytes()))
         with reading(folder / PATTERNS) as path:
             patterns = json.loads(path.read_bytes())
-            return cls(config, vocabulary, patterns["tags"], list(map(tuple, patterns["candidates"])), training_posts)
+            tags = list(patterns["tags"])
+            candidates: list[Pattern] = list(map(tuple, patterns["candidates"]))
+        return cls(config, vocabulary, lexicon, tags, candidates, training_posts)
 
 
 def post_digests(posts: Iterable[str]) -> list[str]:
     return [hashlib.blake2b(post_key(post).encode(errors="replace"), digest_size=6).hexdigest() for post in posts]
+
+
+def holds_files(folder: Path) -> bool:
+    """Hidden files, such as a `.git` folder, do not count."""
+    return folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
 
 
 def find_model(name: str | Path) -> Path:
@@ -78,13 +92,15 @@ def find_model(name: str | Path) -> Path:
     if folder.exists():
         raise UserError(f"{name} is a file. A model is the whole folder that `latentgen train` wrote.")
     # `runs/typo` is a mistake, not a reason to ask the Hub for a stranger's model.
-    if isinstance(name, Path) or name.count("/") != 1 or name.startswith((".", "/", "~")) or folder.parent.is_dir():
+    if isinstance(name, Path) or not _HUB_ID.fullmatch(name) or folder.parent.is_dir():
         raise UserError(f"There is no model folder {name}.")
 
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=[CONFIG, VOCABULARY, PATTERNS, TRAINING_POSTS, WEIGHTS]))
+        return Path(
+            snapshot_download(name, allow_patterns=[CONFIG, VOCABULARY, LEXICON, PATTERNS, TRAINING_POSTS, WEIGHTS])
+        )
     except Exception as error:  # its HTTP client's errors share no base with its own
         reason = str(error).strip().partition("\n")[0]
         raise UserError(

@@ -14,7 +14,7 @@ from latentgen.text.vocabulary import END, PAD, START
 
 
 class Hypothesis(NamedTuple):
-    pieces: list[int]
+    pieces: list[int]  # without END
     log_prob: float
 
 
@@ -87,7 +87,7 @@ def search(
     found: list[list[Hypothesis]] = [[] for _ in range(requests)]
     for lane, (pieces, log_prob) in enumerate(zip(history[:, 1:].tolist(), score.tolist(), strict=True)):
         if log_prob > -torch.inf:
-            found[lane // width].append(Hypothesis([piece for piece in pieces if piece != PAD], log_prob))
+            found[lane // width].append(Hypothesis([piece for piece in pieces if piece not in (PAD, END)], log_prob))
     return found
 
 

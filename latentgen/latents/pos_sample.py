@@ -1,9 +1,7 @@
 """`pos-sample`: a classifier over K tag sequences from the training replies."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -14,6 +12,9 @@ from torch import Tensor, nn
 from latentgen.latents.predictor import Exploration, Predictor, Proposals
 from latentgen.models.generator import Posts
 from latentgen.models.guide import Pattern
+
+_NEAR = 0.3  # in normalised edit distance
+_ESTABLISHED = 2  # different replies with the pattern
 
 
 class PosSampler(Predictor):
@@ -34,19 +35,19 @@ class PosSampler(Predictor):
     def choose_candidates(patterns: Sequence[Pattern], count: int) -> list[Pattern]:
         """The commonest of each length, in proportion to how often that length occurs.
 
-        The commonest overall would all be short.
+        The commonest overall would all be short. A rare pattern comes last whatever its length: it is the accident of
+        one reply, and other words seldom fill it fluently.
         """
         counts = Counter(map(tuple, patterns))
-        typicality = _typicality(counts)
-        by_length = defaultdict(list)
-        for pattern in counts:
+        by_length: dict[int, list[tuple[str, ...]]] = defaultdict(list)
+        for pattern, _ in counts.most_common():
             by_length[len(pattern)].append(pattern)
-        claims = {}
+        claims: dict[Pattern, tuple[int, float]] = {}
         for group in by_length.values():
             replies = sum(counts[pattern] for pattern in group)
-            group.sort(key=lambda pattern: (counts[pattern], typicality(pattern)), reverse=True)
-            claims.update({pattern: replies / (place + 0.5) for place, pattern in enumerate(group[:count])})
-        return list(sorted(claims, key=claims.__getitem__, reverse=True)[:count])
+            for place, pattern in enumerate(group[:count]):
+                claims[pattern] = min(counts[pattern], _ESTABLISHED), replies / (place + 0.5)
+        return sorted(claims, key=claims.__getitem__, reverse=True)[:count]
 
     def forward(self, posts: Posts) -> Tensor:
         """Log-probabilities, [P, K]."""
@@ -58,15 +59,19 @@ class PosSampler(Predictor):
         return (self.by_pattern(summary) + self.by_trait(summary) @ self.traits.T).float().log_softmax(-1)
 
     def labels(self, patterns: Sequence[Pattern]) -> Tensor:
-        """[R, K]: each pattern's nearest candidate by normalised edit distance, shared among ties."""
+        """[R, K]: each pattern's nearest candidate by normalised edit distance, shared among ties.
+
+        A reply that is far from every candidate says little about which of them suits its post, and so counts for less.
+        """
         distances = torch.from_numpy(process.cdist(patterns, self.candidates, scorer=Levenshtein.normalized_distance))
-        nearest = (distances == distances.amin(1, keepdim=True)).to(self.traits)
-        return nearest / nearest.sum(1, keepdim=True)
+        least = distances.amin(1, keepdim=True)
+        nearest = distances == least
+        return (nearest / nearest.sum(1, keepdim=True) * torch.exp(-least / _NEAR)).to(self.traits)
 
     def loss(self, posts: Posts, patterns: Sequence[Sequence[Pattern]]) -> Tensor:
         replies = torch.tensor([len(bag) for bag in patterns], device=self.traits.device)
         labels = self.labels([pattern for bag in patterns for pattern in bag])
-        return -(labels * self(posts).repeat_interleave(replies, dim=0)).sum(1)
+        return -(labels * self(posts).repeat_interleave(replies, dim=0)).sum(1) / labels.sum(1).mean()
 
     def likeliest(self, posts: Posts, count: int) -> Proposals:
         log_probs = self(posts)
@@ -93,14 +98,3 @@ def _traits(candidates: Sequence[Pattern]) -> Tensor:
     table = torch.zeros(len(candidates), len(columns))
     table[tuple(zip(*cells, strict=True))] = 0.5
     return table
-
-
-def _typicality(counts: Counter[tuple[str, ...]]) -> Callable[[tuple[str, ...]], float]:
-    """How usual a pattern's steps from tag to tag are. Long patterns nearly all occur once, and this orders them."""
-
-    def steps(pattern: tuple[str, ...]) -> list[tuple[str, str]]:
-        return list(pairwise(("", *pattern, "")))
-
-    step_counts = Counter(step for pattern in counts for step in steps(pattern))
-    # Each kind of step counts once, or the winner would be the commonest step over and over.
-    return lambda pattern: math.fsum(math.log(step_counts[step]) for step in set(steps(pattern)))

@@ -17,7 +17,7 @@ def attend_within(grid: Grid, causal: bool) -> Attend:
     mask = grid.sees(grid.owners).tril() if causal else grid.sees(grid.owners)
 
     def attend(projected: Tensor) -> Tensor:
-        return grid.pack(_attention(*grid.spread(projected).unbind(2), mask))
+        return grid.pack(_attention(*grid.spread(projected).unbind(2), mask=mask))
 
     return attend
 
@@ -48,9 +48,9 @@ class Cache:
         return _attention(query, *self.past.unbind(2), mask=None).squeeze(1)
 
 
-def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    by_head = (part.transpose(1, 2) for part in (query, key, value))
-    return F.scaled_dot_product_attention(*by_head, attn_mask=mask).transpose(1, 2)
+def _attention(query: Tensor, key: Tensor, value: Tensor, *, mask: Tensor | None) -> Tensor:
+    query, key, value = (part.transpose(1, 2) for part in (query, key, value))
+    return F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2)
 
 
 class Projection(nn.Linear):

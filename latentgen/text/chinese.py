@@ -1,15 +1,16 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from latentgen.text.language import Language, Tagged
 
 _LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
 _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
-_HALF_WIDTH_MARK = re.compile(r"(?<=[\u4e00-\u9fff])[,!?]+")
-_FULL_WIDTH = str.maketrans(",!?", "，！？")
+_MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z])[,.!?，。！？]+")
+_FULL_WIDTH = str.maketrans(",.!?", "，。！？")
+_REMEMBERED_RUNS = 100_000
 
 Cutter = Callable[[str], Iterable[Iterable[str]]]
 
@@ -24,7 +25,11 @@ def _jieba() -> Cutter:
     tokenizer = jieba.Tokenizer()
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
     tokenizer.initialized = True
-    return jieba.posseg.POSTokenizer(tokenizer).cut
+    tagger = jieba.posseg.POSTokenizer(tokenizer)
+    # Most of jieba's time goes on guessing at short runs of characters, and the same runs keep coming back.
+    guess = tagger._POSTokenizer__cut_detail
+    tagger._POSTokenizer__cut_detail = lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(guess(run)))
+    return tagger.cut
 
 
 @cache
@@ -35,6 +40,12 @@ def _rjieba() -> Cutter:
 
 
 _CUTTERS = {"jieba": _jieba, "rjieba": _rjieba}
+
+
+def _tidy_marks(run: re.Match[str]) -> str:
+    """One full-width mark for a run of them, and a real ellipsis for 。。。"""
+    marks = run[0].translate(_FULL_WIDTH)
+    return "……" if marks.startswith("。。") else marks[0]
 
 
 class Chinese(Language):
@@ -48,7 +59,7 @@ class Chinese(Language):
         return _MEANINGLESS_SPACE.sub("", super().normalize(text))
 
     def tidy(self, text: str) -> str:
-        return _HALF_WIDTH_MARK.sub(lambda marks: marks[0].translate(_FULL_WIDTH), self.normalize(text))
+        return _MARKS_AFTER_CHINESE.sub(_tidy_marks, self.normalize(text))
 
     def tag(self, text: str) -> Tagged:
         tagged, spacing = Tagged([], []), ""

@@ -1,6 +1,6 @@
 import re
 
-from latentgen.text.language import Language, Tagged, bare_words
+from latentgen.text.language import Language, Tagged
 
 _SPACED_WORD = re.compile(r" ?(?:\w+(?=n't)|n't|'\w+|\w+|[^\w\s])")
 # Corpora often come tokenised: "I do n't know ." or "I ’ m here".
@@ -24,11 +24,8 @@ class English(Language):
     def tag(self, text: str) -> Tagged:
         from textblob.en import parser
 
-        words = self._split(text)
+        words = self.split(text)
         return Tagged(words, [tag for _, tag in parser.find_tags([word.strip() for word in words])])
 
-    def words(self, text: str) -> list[str]:
-        return bare_words(self._split(text))
-
-    def _split(self, text: str) -> list[str]:
+    def split(self, text: str) -> list[str]:
         return _SPACED_WORD.findall(self.normalize(text))

@@ -1,6 +1,7 @@
 """What latentgen needs to know about a language."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -28,10 +29,14 @@ class Language(ABC):
     def tag(self, text: str) -> Tagged:
         """Split the normalised text into words, and tag them."""
 
+    def split(self, text: str) -> list[str]:
+        """The words of `tag`, where those alone are needed."""
+        return self.tag(text).words
+
     def words(self, text: str) -> list[str]:
         """The lower-cased words that the measures count."""
-        return bare_words(self.tag(text).words)
+        return bare_words(self.split(text))
 
 
-def bare_words(words: list[str]) -> list[str]:
+def bare_words(words: Iterable[str]) -> list[str]:
     return [word.strip().lower() for word in words]

@@ -13,22 +13,20 @@ from typing import Self
 
 from tokenizers import Tokenizer, models, trainers
 
-from latentgen.text.language import bare_words
-
 PAD, START, END, TURN, UNKNOWN = range(5)
 SLOTS = range(5, 21)
 RESERVED = SLOTS.stop
 WORD_END = "\n"  # never part of a word
+LONGEST_PIECE = 16  # characters
 
 _CHARACTER_COVERAGE = 0.998
+_MOST_CACHED_WORDS = 500_000
 _SMALL_ALPHABET = 1000  # costs too little to be worth cutting
-_LONGEST_PIECE = 16
 
 
 class Vocabulary:
-    def __init__(self, pieces: list[str], merges: list[list[str]], words: Iterable[str], word_gap: str) -> None:
+    def __init__(self, pieces: list[str], merges: list[list[str]], word_gap: str) -> None:
         self.pieces, self.merges, self.word_gap = pieces, merges, word_gap
-        self.words = frozenset(words)  # every word of the corpus, lower-cased: the test of a reply's spelling
         self._ids = {piece: RESERVED + place for place, piece in enumerate(pieces)}
         self._bpe = models.BPE(self._ids, [(left, right) for left, right in merges])
         self._spellings: dict[str, list[int | str]] = {}
@@ -42,7 +40,7 @@ class Vocabulary:
             vocab_size=size,
             min_frequency=2,
             initial_alphabet=sorted(alphabet),
-            max_token_length=_LONGEST_PIECE,
+            max_token_length=LONGEST_PIECE,
             show_progress=False,
         )
         tokenizer = Tokenizer(models.BPE())
@@ -50,16 +48,16 @@ class Vocabulary:
         tokenizer.train_from_iterator(chain.from_iterable(spellable), trainer)
         learned = json.loads(tokenizer.to_str())["model"]
         pieces = sorted(learned["vocab"], key=learned["vocab"].get)
-        unordered = cls(pieces, learned["merges"], (), word_gap)
+        unordered = cls(pieces, learned["merges"], word_gap)
         uses: Counter[int | str] = Counter()
         for word, count in counts.items():
             for piece in unordered._spell_word(word):
                 uses[piece] += count
         common_first = sorted(pieces, key=lambda piece: -uses[unordered._ids[piece]])
-        return cls(common_first, learned["merges"], bare_words(list(counts)), word_gap)
+        return cls(common_first, learned["merges"], word_gap)
 
     def to_json(self) -> dict[str, object]:
-        return {"pieces": self.pieces, "merges": self.merges, "words": sorted(self.words), "word_gap": self.word_gap}
+        return {"pieces": self.pieces, "merges": self.merges, "word_gap": self.word_gap}
 
     def __len__(self) -> int:
         return RESERVED + len(self.pieces)
@@ -94,7 +92,7 @@ class Vocabulary:
         spelling: list[int | str] = []
         for common, characters in groupby(word + WORD_END, key=self._ids.__contains__):
             spelling += [token.id for token in self._bpe.tokenize("".join(characters))] if common else characters
-        if word.strip().lower() in self.words:  # so that the cache stays bounded in a long-lived process
+        if len(self._spellings) < _MOST_CACHED_WORDS:
             self._spellings[word] = spelling
         return spelling
 

@@ -5,7 +5,7 @@ from latentgen.config import Config, Section, StageName
 DEFAULT_MINUTES, DEMO_MINUTES = 10.0, 1.5
 # Under a budget in minutes, a stage ends here at the latest: more passes would only learn the corpus by heart.
 MOST_EPOCHS = 40
-SHARES: dict[StageName, float] = {"generator": 0.72, "predictor": 0.04, "joint": 0.24}
+SHARES: dict[StageName, float] = {"generator": 0.7, "predictor": 0.05, "joint": 0.25}
 
 
 class Budget(Section):

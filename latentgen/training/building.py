@@ -12,7 +12,8 @@ from latentgen.errors import UserError
 from latentgen.latents import PREDICTORS
 from latentgen.responder import Responder
 from latentgen.storage import Blueprint, ModelConfig, post_digests
-from latentgen.text.language import Language, bare_words
+from latentgen.text.language import Language
+from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
 
 _FIXED_BY_WEIGHTS = ("width", "layers", "heads", "vocabulary_size", "max_post_pieces", "max_reply_words")
@@ -45,35 +46,34 @@ def build_responder(
         generator=config.generator,
         decoding=config.decoding,
     )
-    texts = [words for bag in tagged for words in (*bag.turns, *(reply.words for reply in bag.replies))]
-    posts = frozenset(post_digests(bag.post for bag in bags))
+    turns = [words for bag in tagged for words in bag.turns]
+    replies = [reply.words for bag in tagged for reply in bag.replies]
+    lexicon, posts = Lexicon.learn(turns, replies), frozenset(post_digests(bag.post for bag in bags))
     torch.manual_seed(config.seed)
     if parent is not None:
-        return _continue(parent, model, texts, posts)
+        # Its pieces and patterns are tied to its weights. Its words and its posts grow.
+        old = parent.blueprint
+        _check_coverage(old.vocabulary, replies)
+        grown = replace(old, config=model, lexicon=old.lexicon + lexicon, training_posts=old.training_posts | posts)
+        responder = Responder(grown)
+        responder.load_state_dict(parent.state_dict())
+        responder.stage = parent.stage
+        return responder
 
     assert config.generator.vocabulary_size and config.predictor.candidates
-    vocabulary = Vocabulary.learn(texts, config.generator.vocabulary_size, language.word_gap)
+    vocabulary = Vocabulary.learn(turns + replies, config.generator.vocabulary_size, language.word_gap)
     if config.latent == "none":
-        return Responder(Blueprint(model, vocabulary, [], [], posts))
-    patterns = [reply.tags for bag in tagged for reply in bag.replies]
+        return Responder(Blueprint(model, vocabulary, lexicon, [], [], posts))
+    # A stock reply counts once, so that a common pattern is one that many different replies follow.
+    distinct = dict.fromkeys((tuple(reply.words), tuple(reply.tags)) for bag in tagged for reply in bag.replies)
+    patterns = [tags for _, tags in distinct]
     candidates = PREDICTORS[config.latent].choose_candidates(patterns, config.predictor.candidates)
-    return Responder(Blueprint(model, vocabulary, sorted(set().union(*patterns)), candidates, posts))
+    return Responder(Blueprint(model, vocabulary, lexicon, sorted(set().union(*patterns)), candidates, posts))
 
 
-def _continue(parent: Responder, model: ModelConfig, texts: list[list[str]], posts: frozenset[str]) -> Responder:
-    """The parent's pieces and patterns are tied to its weights. Its words and its posts grow."""
-    old = parent.blueprint.vocabulary
-    sample = "".join(word for words in texts[:: max(1, len(texts) // 5000)] for word in words)
-    pieces = set(old.pieces)
+def _check_coverage(vocabulary: Vocabulary, replies: list[list[str]]) -> None:
+    sample = "".join(word for words in replies[:: max(1, len(replies) // 5000)] for word in words)
+    pieces = set(vocabulary.pieces)
     unknown = sum(character not in pieces for character in sample) / len(sample)
     if unknown > _MOST_UNKNOWN_CHARACTERS:
-        raise UserError(
-            f"The model in `init` cannot write {unknown:.0%} of this corpus's characters. Train a new model."
-        )
-    words = old.words.union(*map(bare_words, texts))
-    vocabulary = Vocabulary(old.pieces, old.merges, words, old.word_gap)
-    all_posts = parent.blueprint.training_posts | posts
-    responder = Responder(replace(parent.blueprint, config=model, vocabulary=vocabulary, training_posts=all_posts))
-    responder.load_state_dict(parent.state_dict())
-    responder.stage = parent.stage
-    return responder
+        raise UserError(f"The `init` model cannot write {unknown:.0%} of this corpus's characters. Train a new model.")

@@ -85,7 +85,8 @@ class Loop:
             loss, measures = stage.loss(batch)
         loss.backward()
         # Clipped apart, so that the predictor's gradient cannot scale the generator's.
-        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in stage.responder.children()]
+        parts = (part for part in (stage.generator, stage.responder.predictor) if part is not None)
+        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in parts]
         if not math.isfinite(float(loss.detach()) + sum(map(float, norms))):
             raise self._diverged()
         for optimizer in stage.optimizers:

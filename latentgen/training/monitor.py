@@ -12,8 +12,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from latentgen.config import Config, StageName
 from latentgen.corpus.examples import Example
-from latentgen.responder import Responder
 from latentgen.reports.listing import listing
+from latentgen.responder import Responder
 from latentgen.training.budget import Budget
 from latentgen.training.log import Log
 from latentgen.training.validation import Validation
@@ -86,7 +86,7 @@ class Monitor:
         if step % _STEPS_IN_RECORD:
             return
         means = self._flush(step, seconds)
-        shown = {name: means[name] for name in ("loss", "reward") if name in means}
+        shown = {name: mean for name, mean in means.items() if name in ("loss", "reward")}
         note = f"step {step}  {_figures(shown)}  {self._time_left(seconds, progress)}"
         self.bar.update(self.task, completed=progress, note=note)
         if self.bar.disable and (not self.last_line or seconds - self.last_line >= _SECONDS_BETWEEN_LINES):

@@ -55,7 +55,7 @@ def _orthogonalize(matrices: Tensor) -> Tensor:
 
 def adamw(parameters: Iterable[Tensor], rate: float, weight_decay: float) -> torch.optim.Optimizer:
     everything = list(parameters)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in everything if parameter.dim() > 1]},
         {"params": [parameter for parameter in everything if parameter.dim() <= 1], "weight_decay": 0.0},
     ]

@@ -1,7 +1,10 @@
 """`latentgen.train`: a corpus through every stage to a model."""
 
+import errno
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ import torch
 from latentgen import storage
 from latentgen.config import Config, configure
 from latentgen.corpus.examples import encode_bag
-from latentgen.training.settings import gather_settings
+from latentgen.errors import UserError
 from latentgen.models.hardware import choose_device, has_fast_bf16
 from latentgen.responder import Responder
 from latentgen.text.languages import detect_language, get_language
@@ -22,6 +25,7 @@ from latentgen.training.log import check_trackers, open_log
 from latentgen.training.loop import Loop
 from latentgen.training.monitor import Monitor, announce, showing_progress
 from latentgen.training.run import TWO_STAGE, Run
+from latentgen.training.settings import gather_settings
 from latentgen.training.sizing import choose_sizes
 from latentgen.training.stages import STAGES
 from latentgen.training.validation import DevSet
@@ -46,7 +50,7 @@ def train(
         sources = [demo_corpus(asked.language or "zh")] if demo else asked.data or data
         split = read_split(sources, asked.dev or dev, asked)
         folder = Path(asked.out or Path("runs") / _run_name(asked, demo)).expanduser()
-        with Run.claim(folder) as run, torch.random.fork_rng(devices=[]):
+        with _explaining_a_full_disk(), Run.claim(folder) as run, torch.random.fork_rng(devices=[]):
             _train(run, asked, split, device)
             responder = Responder.from_pretrained(folder, str(device))
             close_run(folder, responder, split, quiet)
@@ -75,7 +79,7 @@ def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
         config = choose_sizes(configure(config, found, {"dev": _absolute(config.dev)}), tagged, device)
         run.start(asked, config, split.digests)
     if fresh:
-        build_responder(config, language, bags, tagged, parent).save_pretrained(run.folder)
+        build_responder(config, language, bags, tagged, parent).save(run.folder)
     responder = Responder.load(run.folder).to(device)
 
     vocabulary, limit = responder.blueprint.vocabulary, config.generator.max_post_pieces
@@ -88,8 +92,21 @@ def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
             run.begin(stage, budget)
             Loop(STAGES[stage](responder, config, examples, dev), budget, run, monitor).train()
             if stage == "predictor":
-                responder.save_pretrained(run.folder / TWO_STAGE)
+                responder.save(run.folder / TWO_STAGE)
             run.finish(stage)
+
+
+@contextmanager
+def _explaining_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UserError(
+            f"Could not write {error.filename or 'to the run folder'}: {error.strerror}.\n"
+            "The last checkpoint is intact. Make room, and the same command resumes."
+        ) from None
 
 
 def _source_names(source: Any) -> list[str]:

@@ -42,7 +42,7 @@ class Run:
         if folder.is_file():
             raise UserError(f"{folder} is a file. Give --out a folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / RECORD).exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        if not (folder / RECORD).exists() and storage.holds_files(folder):
             raise UserError(f"{folder} holds other files and no latentgen run. Give --out a new or empty folder.")
         lock = FileLock(folder / _LOCK)
         try:

@@ -13,7 +13,8 @@ _SHAPES = [(64, 1), (128, 2), (192, 2), (256, 3), (384, 4), (512, 6)]  # width, 
 _FLOPS_PER_THREAD, _MOST_USEFUL_THREADS = 35e9, 8
 _GPU_FLOPS, _GPU_STEPS_PER_SECOND = 10e12, 25
 _PIECES_PER_WORD = 1.2
-_TOKENS_PER_PARAMETER = 0.8  # a model that gets to see fewer loses to a smaller one
+_DROPOUT_PER_EPOCH = 0.025
+_TOKENS_PER_PARAMETER = 2  # a model that gets to see fewer loses to a smaller one
 _PARAMETERS_PER_TOKEN = 8  # a larger model than this only memorises
 
 
@@ -22,7 +23,7 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
     pairs = sum(len(bag.replies) for bag in bags)
     tokens = _PIECES_PER_WORD * sum(len(reply.words) for bag in bags for reply in bag.replies)
     given = config.generator
-    vocabulary = given.vocabulary_size or _round(5 * tokens**0.5, 100, low=2000, high=16_000)
+    vocabulary = given.vocabulary_size or _round(6 * tokens**0.5, 100, low=2000, high=16_000)
     on_cpu = device.type == "cpu"
     batch = given.batch_tokens or _round(tokens / 200, 128, low=512, high=1536 if on_cpu else 16_384)
 
@@ -45,9 +46,12 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
     width, layers = max(filter(suits, _SHAPES), default=_SHAPES[0])
     width, layers = given.width or given.heads * -(-width // given.heads), given.layers or layers
     epochs = tokens_seen(width, layers) / tokens
-    dropout = given.dropout if given.dropout is not None else 0.0 if epochs < 4 else 0.1 if epochs < 12 else 0.2
+    dropout = (
+        round(min(0.25, max(0.0, _DROPOUT_PER_EPOCH * (epochs - 3))), 2) if given.dropout is None else given.dropout
+    )
     sizes = {"width": width, "layers": layers, "dropout": dropout, "vocabulary_size": vocabulary, "batch_tokens": batch}
-    candidates = config.predictor.candidates or _round(pairs / 10, 50, low=300, high=500)
+    sizes["learning_rate"] = given.learning_rate or round(1 / max(width, 128), 4)
+    candidates = config.predictor.candidates or _round(pairs**0.5, 50, low=500, high=2000)
     return configure(config, {"generator": sizes, "predictor.candidates": candidates})
 
 

@@ -64,11 +64,12 @@ class Stage(ABC):
 
 class GeneratorStage(Stage):
     name = "generator"
-    validations = 6
+    validations = 5
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
         super().__init__(responder, config, train, dev)
         settings = config.generator
+        assert settings.learning_rate
         self.optimizers = generator_optimizers(
             self.generator, settings.learning_rate, settings.weight_decay, self.dtype
         )
@@ -82,13 +83,13 @@ class GeneratorStage(Stage):
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        answer = self.dev.quick_replies if self.responder.predictor is None else self.dev.guided_replies
+        answer = self.dev.replies if self.responder.predictor is None else self.dev.guided_replies
         return self.dev.judge_by_loss(self.piece_losses, answer(self.responder))
 
 
 class PredictorStage(Stage):
     name = "predictor"
-    validations = 4
+    validations = 2
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
         super().__init__(responder, config, train, dev)
@@ -108,7 +109,7 @@ class PredictorStage(Stage):
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        return self.dev.judge_by_loss(self.reply_losses, self.dev.quick_replies(self.responder))
+        return self.dev.judge_by_loss(self.reply_losses, self.dev.replies(self.responder))
 
 
 class JointStage(Stage):
@@ -116,7 +117,13 @@ class JointStage(Stage):
     validations = 3
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
-        super().__init__(responder, config, train, dev)
+        # Pair by pair, so that a post is drawn as often as it has references, which make its reward more telling.
+        pairs = [
+            example._replace(replies=[reply], patterns=[pattern])
+            for example in train
+            for reply, pattern in zip(example.replies, example.patterns, strict=True)
+        ]
+        super().__init__(responder, config, pairs, dev)
         self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
         self.modules["reference"] = self.reference
         rate, decay = config.joint.generator_learning_rate, config.generator.weight_decay
@@ -135,24 +142,21 @@ class JointStage(Stage):
 
     def policy_loss(self, batch: Batch) -> tuple[Tensor, Measures]:
         """Sample patterns, write a reply for each, and reward it with its best F1 among the post's references."""
-        samples, language = self.config.joint.samples, self.responder.language
+        samples = self.config.joint.samples
         self.generator.eval()
         with torch.no_grad():
             posts = self.encode(batch)
         (patterns, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
 
+        found = self.responder.write(posts, samples, patterns, Beam(1))
+        replies = [self.responder.read(best, batch[i // samples].rare) for i, (best, *_) in enumerate(found)]
         references = [[set(bare_words(reply.words)) for reply in example.references] for example in batch]
-        earned, distances = [], []
-        for place, (best, *_) in enumerate(self.responder.write(posts, samples, patterns, Beam(1))):
-            words, tags = language.tag(self.responder.text_of(best, batch[place // samples].rare))
-            earned.append(max_f1(set(bare_words(words)), references[place // samples]))
-            if all(tags):
-                distances.append(pos_edit_distance(patterns[place], tags))
+        earned = [max_f1(set(reply.words), references[i // samples]) for i, reply in enumerate(replies)]
         rewards = log_probs.new_tensor(earned).view_as(log_probs)
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
         measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
-        if distances:
+        if distances := [pos_edit_distance(patterns[i], reply.tags) for i, reply in enumerate(replies) if reply.tags]:
             measures["pos_edit_distance"] = torch.tensor(distances).mean()
         return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), measures
 

@@ -36,16 +36,15 @@ class DevSet:
         self.examples = [example for i in spread(len(bags), _POSTS_IN_LOSS) for example in examples[i]]
         self.scorer = Scorer(self.bags, language)
 
-    def quick_replies(self, responder: Responder) -> list[list[Candidate]]:
-        """What `generate` says when it has few drafts to choose from."""
-        return list(responder.generate_many(self.bags, settings={"drafts": 4, "beam": 1}))
+    def replies(self, responder: Responder) -> list[list[Candidate]]:
+        return list(responder.generate_many(self.bags))
 
     def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
         """Replies in the pattern of each post's first reference, for while there is no trained predictor."""
         posts = responder.generator.encode([example.post for example in self.prompts])
         found = responder.write(posts, 1, [example.patterns[0] for example in self.prompts], Beam(1))
         return [
-            [Candidate(responder.text_of(best, example.rare), example.patterns[0])]
+            [Candidate(responder.read(best, example.rare).text, example.patterns[0])]
             for (best, *_), example in zip(found, self.prompts, strict=True)
         ]
 
@@ -58,7 +57,7 @@ class DevSet:
         return validation._replace(merit=-loss, measures={"dev_loss": loss, **validation.measures})
 
     def judge_by_replies(self, responder: Responder) -> Validation:
-        return self._judge(list(responder.generate_many(self.bags)))
+        return self._judge(self.replies(responder))
 
     def _judge(self, replies: list[list[Candidate]]) -> Validation:
         scores = self.scorer.measure(replies)

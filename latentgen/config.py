@@ -55,8 +55,10 @@ class DecodingConfig(Section):
     beam: int = Field(2, ge=1, le=64, description="Replies for each pattern. A plain model samples as many in all.")
     temperature: float = Field(0.7, ge=0.05, description="For sampling drafts, in a model without a latent.")
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
-    pattern_weight: float = Field(0.025, description="Rank by the pattern's log-probability.")
-    likelihood_weight: float = Field(0.15, description="Rank by the reply's log-probability for each word.")
+    pattern_weight: float = Field(0.05, description="Rank by the pattern's log-probability.")
+    likelihood_weight: float = Field(
+        0.45, description="Rank by the reply's log-probability for each word; 0.15 in Chinese."
+    )
     generic_weight: float = Field(2.0, description="Rank down a reply made of words that any reply has.")
     consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
     echo_weight: float = Field(0.5, description="Rank down a reply that mostly repeats the post.")

@@ -19,7 +19,8 @@ class Example(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.replies))
+        """Its cost in a batch. A long post with a short reply must not pass for cheap."""
+        return max(sum(map(len, self.replies)), len(self.post) // 4)
 
 
 def encode_bag(bag: TaggedBag, vocabulary: Vocabulary, max_post_pieces: int) -> list[Example]:

@@ -30,10 +30,10 @@ class BandedSoftmax(nn.Module):
         head, *tails = self._layers(embedding)
         band = torch.bucketize(pieces, pieces.new_tensor(self.edges[1:-1]), right=True)
         in_head = torch.where(band == 0, pieces, self.sizes[0] + band - 1)
-        losses = F.cross_entropy(F.linear(states, *head), in_head, reduction="none")
+        losses = F.cross_entropy(F.linear(states, *head).float(), in_head, reduction="none")
         for number, tail in enumerate(tails, start=1):
             rows = (band == number).nonzero()[:, 0]
-            logits = F.linear(states.index_select(0, rows), *tail)
+            logits = F.linear(states.index_select(0, rows), *tail).float()
             losses = losses.index_add(
                 0, rows, F.cross_entropy(logits, pieces[rows] - self.edges[number], reduction="none")
             )

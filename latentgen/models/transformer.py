@@ -1,12 +1,17 @@
 """Pre-norm Transformer layers on packed tokens."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from latentgen.models.packing import Grid
+
+# Not cuDNN, which plans afresh for each new shape: here, at nearly every call.
+_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 # From a layer's projected inputs, as [T, parts, H, D/H], to what they attend to, as [T, H, D/H].
 Attend = Callable[[Tensor], Tensor]
@@ -50,7 +55,8 @@ class Cache:
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, *, mask: Tensor | None) -> Tensor:
     query, key, value = (part.transpose(1, 2) for part in (query, key, value))
-    return F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2)
+    with sdpa_kernel(_BACKENDS) if query.is_cuda else nullcontext():
+        return F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2)
 
 
 class Projection(nn.Linear):

@@ -2,6 +2,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from typing import ClassVar
 
 from latentgen.text.language import Language, Tagged
 
@@ -51,6 +52,8 @@ def _tidy_marks(run: re.Match[str]) -> str:
 class Chinese(Language):
     name = "zh"
     word_gap = ""
+    # The likeliest Chinese replies are stock phrases that ignore the post.
+    defaults: ClassVar[dict[str, object]] = {"decoding.likelihood_weight": 0.15}
 
     def __init__(self, tagger: str = "jieba") -> None:
         self.tagger = tagger

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 
 class Tagged(NamedTuple):
@@ -16,6 +16,7 @@ class Language(ABC):
     name: str  # the `language` setting
     tagger: str  # the package that finds words and tags, or "given" when the text brings its own
     word_gap = " "  # what usually stands between two words
+    defaults: ClassVar[dict[str, object]] = {}  # settings whose best value differs in this language
 
     def normalize(self, text: str) -> str:
         """The text without the spacing that carries no meaning."""

@@ -5,6 +5,7 @@ from latentgen.config import Config, Section, StageName
 DEFAULT_MINUTES, DEMO_MINUTES = 10.0, 1.5
 # Under a budget in minutes, a stage ends here at the latest: more passes would only learn the corpus by heart.
 MOST_EPOCHS = 40
+_LEAST_STEPS = 600  # but a small corpus needs steps as well as passes
 SHARES: dict[StageName, float] = {"generator": 0.7, "predictor": 0.05, "joint": 0.25}
 
 
@@ -18,7 +19,8 @@ class Budget(Section):
         if self.minutes is None:
             assert self.steps
             return step / self.steps
-        return min(1.0, max(seconds / (60 * self.minutes * self.share), epochs / MOST_EPOCHS))
+        exhausted = min(epochs / MOST_EPOCHS, step / _LEAST_STEPS)
+        return min(1.0, max(seconds / (60 * self.minutes * self.share), exhausted))
 
     def __str__(self) -> str:
         return f"--steps {self.steps}" if self.minutes is None else f"--minutes {self.minutes:g}"

@@ -19,6 +19,7 @@ class Cursor:
     batch: int = 0
     seconds: float = 0.0
     validations: int = 0
+    validated_step: int = 0
     validation_seconds: float = 0.0  # of the latest, to leave time for the last
     best: list[float] = field(default_factory=list)  # [not collapsed, merit] of the weights that are kept
     best_step: int = 0

@@ -40,24 +40,32 @@ class Loop:
     def train(self) -> None:
         """Run the rest of the stage, and leave its best weights in the model and in the run folder."""
         cursor, stage = self.cursor, self.stage
-        with deferred_signals() as signals, self.monitor.watch(stage.name, cursor.step):
+        logged_steps = cursor.step if self.checkpoint.exists() else -1
+        with deferred_signals() as signals, self.monitor.watch(stage.name, logged_steps):
+            if stage.start_competes and not self.best:
+                self._validate()
             while cursor.validations < stage.validations and not signals:
-                # A resumed stage may have spent its budget, and lack only its last validation.
-                if cursor.step == 0 or self._progress() < 1:
-                    self._step(self._next_batch())
-                due = math.floor(self._progress() * stage.validations)
-                if due > cursor.validations:
-                    self._validate()
-                    cursor.validations = due
-                elif cursor.step % stage.config.save_every:
-                    continue
-                self._save()
+                if self._advance() and cursor.validations < stage.validations:
+                    self._save()
             self._save()
             if signals:
                 logger.warning("Saved at step %d of the %s stage. The same command resumes.", cursor.step, stage.name)
         stage.responder.load_state_dict(self.best)
         stage.responder.eval()
         self.monitor.kept(cursor.best_step, collapsed=not cursor.best[0])
+
+    def _advance(self) -> bool:
+        """Take a step, and validate if that is due. Returns whether a checkpoint is."""
+        cursor = self.cursor
+        if cursor.step == 0 or self._progress() < 1:  # a validation may have used up the budget
+            self._step(self._next_batch())
+        due = math.floor(self._progress() * self.stage.validations)
+        if due <= cursor.validations:
+            return cursor.step % self.stage.config.save_every == 0
+        if cursor.step > cursor.validated_step:
+            self._validate()
+        cursor.validations = due
+        return True
 
     def _progress(self) -> float:
         cursor = self.cursor
@@ -102,10 +110,10 @@ class Loop:
         with torch.no_grad():
             validation = self.stage.validate()
         standing = [float(not validation.collapsed), validation.merit]
-        if standing > cursor.best:
+        if standing >= cursor.best:
             cursor.best, cursor.best_step = standing, cursor.step
             self.best = {name: tensor.to("cpu", copy=True) for name, tensor in responder.state_dict().items()}
-        cursor.validation_seconds = time.monotonic() - started
+        cursor.validated_step, cursor.validation_seconds = cursor.step, time.monotonic() - started
         self.monitor.validation(cursor.step, cursor.seconds, validation)
 
     def _save(self) -> None:

@@ -76,7 +76,9 @@ def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
     dev_bags, dev_tagged = tag_usable(split.dev, language, config, "dev")
     if run.record is None:
         found = {"language": language.name, "tagger": language.tagger, "data": _absolute(config.data)}
-        config = choose_sizes(configure(config, found, {"dev": _absolute(config.dev)}), tagged, device)
+        found["dev"] = _absolute(config.dev)
+        config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found)
+        config = choose_sizes(config, tagged, device)
         run.start(asked, config, split.digests)
     if fresh:
         build_responder(config, language, bags, tagged, parent).save(run.folder)

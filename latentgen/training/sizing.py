@@ -40,7 +40,7 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
 
     def suits(shape: tuple[int, int]) -> bool:
         parameters = _parameters(*shape)
-        affordable = tokens_seen(*shape) >= _TOKENS_PER_PARAMETER * parameters
+        affordable = tokens_seen(*shape) >= min(_TOKENS_PER_PARAMETER * parameters, MOST_EPOCHS / 2 * tokens)
         return affordable and (shape <= _SHAPES[1] or parameters <= _PARAMETERS_PER_TOKEN * tokens)
 
     width, layers = max(filter(suits, _SHAPES), default=_SHAPES[0])

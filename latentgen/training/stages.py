@@ -29,6 +29,7 @@ Measures = dict[str, Tensor]
 class Stage(ABC):
     name: StageName
     validations: int  # spread evenly over the budget
+    start_competes = False  # whether the weights that it starts from may be the ones that it keeps
     optimizers: list[torch.optim.Optimizer]
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
@@ -83,8 +84,14 @@ class GeneratorStage(Stage):
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        answer = self.dev.replies if self.responder.predictor is None else self.dev.guided_replies
-        return self.dev.judge_by_loss(self.piece_losses, answer(self.responder))
+        if self.responder.predictor is None:
+            return self.dev.judge_by_loss(self.piece_losses, self.dev.replies(self.responder))
+        validation = self.dev.judge_by_loss(self.piece_losses, self.dev.guided_replies(self.responder))
+        # These replies were given a reference's pattern, so their overlap with the references would flatter them.
+        fair = ("dev_loss", "dev_top_share", "dev_pos_edit_distance")
+        return validation._replace(
+            measures={name: value for name, value in validation.measures.items() if name in fair}
+        )
 
 
 class PredictorStage(Stage):
@@ -115,6 +122,7 @@ class PredictorStage(Stage):
 class JointStage(Stage):
     name = "joint"
     validations = 3
+    start_competes = True
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
         # Pair by pair, so that a post is drawn as often as it has references, which make its reward more telling.

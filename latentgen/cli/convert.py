@@ -4,17 +4,15 @@ from typing import Annotated
 
 import typer
 
+from latentgen.cli.options import Columns
+
 Corpora = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help="Corpus files in any format, hf:OWNER/NAME, or - for standard input."),
 ]
-ColumnsOption = Annotated[
-    str | None,
-    typer.Option("--columns", metavar="post=NAME,response=NAME", help="The columns to read, by name or number."),
-]
 
 
-def convert(files: Corpora, columns: ColumnsOption = None) -> None:
+def convert(files: Corpora, columns: Columns = None) -> None:
     """Print any corpus as JSON Lines: one bag for each distinct post and context."""
     from latentgen.corpus.reading import parse_columns, read_bags
 

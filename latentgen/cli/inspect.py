@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from latentgen.cli.convert import ColumnsOption, Corpora
+from latentgen.cli.convert import Corpora
+from latentgen.cli.options import Columns, Json
 
 if TYPE_CHECKING:
     from latentgen.corpus.statistics import Spread, Summary
@@ -12,9 +13,9 @@ if TYPE_CHECKING:
 
 def inspect(
     files: Corpora,
-    columns: ColumnsOption = None,
+    columns: Columns = None,
     language: Annotated[str | None, typer.Option(help="zh, en or given. Found from the text if left out.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each corpus.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show a corpus's counts, lengths, duplicates and commonest patterns, and the posts that files share."""
     from latentgen.corpus.reading import parse_columns

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import json
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ _SAMPLE = 200
 _BY_NUMBER = "--columns post=1,response=2"
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|id|ID")
+_PYTHON_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NUMPY_LIST = re.compile(rf"\[(?:(?:{_PYTHON_STRING})\s*+)++\]")
 _WORDS_ONLY = re.compile(r"[\w -]{0,30}")
 
 
@@ -52,31 +55,38 @@ def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | N
 
 
 def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
-    if header := find_header(rows, columns, needs_replies):
+    # A cell that holds a column's number is no header.
+    if not numbered_layout(columns) and (header := find_header(rows, columns, needs_replies)):
         return _below_header(rows, header, log)
     sample = [cells for _, _, cells in islice(_filled(rows), _SAMPLE)]
     if not sample:
         return iter(())
     if layout := numbered_layout(columns):
-        width = Counter(map(len, sample)).most_common(1)[0][0]
+        width = _usual_width(rows)
         if max(map(int, columns.values())) > width:
             raise UserError(f"{rows.title}: --columns counts beyond the {width} columns that the rows have.")
         return _below_header(rows, Header(-1, ["?"] * width, layout), log)
     if rows.shape == "table" or columns or _looks_like_header(sample[0]):
         names = max(sample[:_HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
         raise NoHeaderError(f"{rows.title}: {missing_columns(names, columns)}, or by number as {_BY_NUMBER}.")
-    return _dialogues(rows, sample, log) if _holds_dialogues(rows) else _pairs(rows, log)
+    if _holds_dialogues(rows):
+        _refuse_numbers(rows, sample)
+        return _dialogues(rows, log)
+    _refuse_numbers(rows, [cells[:1] for cells in sample])  # a reply may well be a number
+    return _pairs(rows, log)
 
 
 def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]:
     width = len(header.names)
     named_width = max(position for position, name in enumerate(header.names, 1) if name.strip())
     repeated = [plain_name(name) for name in header.names[:named_width]]
+    # With a third column, even an empty cell too many can mean that the others have moved along.
+    widest = max(width, _usual_width(rows)) if named_width > 2 else math.inf
     for index, cells in enumerate(log.follow(rows)):
         if index <= header.row:
             if index < header.row and len(_texts(cells)) > 1:
                 log.skip("above the header")
-        elif _texts(cells[width:]):
+        elif _texts(cells[width:]) or (len(cells) > widest and _texts(cells)):
             log.skip(
                 "with a stray tab" if rows.shape == "tabbed" else "with a stray delimiter", _too_many(cells, width)
             )
@@ -93,13 +103,15 @@ def _repeats(cells: list[str], header: list[str]) -> bool:
 
 
 def _as_list(cell: str) -> Any:
-    """A list that was written into one cell, as JSON or by pandas; any other cell as it is."""
+    """A list that was written into one cell, as JSON or by pandas or numpy; any other cell as it is."""
     if cell == "[]" or cell.startswith(('["', "['", "[{", "[[")):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(cell)
         with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             if repr(value := ast.literal_eval(cell)) == cell:
                 return value
+            if _NUMPY_LIST.fullmatch(cell):
+                return [ast.literal_eval(text) for text in re.findall(_PYTHON_STRING, cell)]
     return cell
 
 
@@ -125,8 +137,10 @@ def _holds_dialogues(rows: Rows) -> bool:
     return long > 0 and long >= lines * (0.4 if long < 3 else 0.1)
 
 
-def _dialogues(rows: Rows, sample: list[list[str]], log: RowLog) -> Iterator[Exchange]:
-    full = [cells for cells in sample if len(cells) > 1]
+def _refuse_numbers(rows: Rows, sample: list[list[str]]) -> None:
+    """Ids or labels in a table without a header would be taken for turns."""
+    widest = max(map(len, sample))
+    full = [cells for cells in sample if len(cells) >= min(2, widest)]
     for position, column in enumerate(zip(*full, strict=False), 1):
         if len(column) > 1 and all(_NUMBER.fullmatch(cell.strip()) for cell in column):
             raise UserError(
@@ -134,6 +148,9 @@ def _dialogues(rows: Rows, sample: list[list[str]], log: RowLog) -> Iterator[Exc
                 f"Say which columns to read, as in --columns post={2 if position == 1 else 1},"
                 f"response={3 if position < 3 else 2}."
             )
+
+
+def _dialogues(rows: Rows, log: RowLog) -> Iterator[Exchange]:
     logger.warning(
         "Note: reading %s as one dialogue a line. If its cells are columns instead, number them: %s.",
         rows.title,
@@ -151,6 +168,10 @@ def _looks_like_header(cells: list[str]) -> bool:
         and all(_WORDS_ONLY.fullmatch(name) for name in names)
         and any(role_of(name) or _IDENTIFIER.fullmatch(name) for name in names)
     )
+
+
+def _usual_width(rows: Rows) -> int:
+    return Counter(len(cells) for _, _, cells in islice(_filled(rows), _SAMPLE)).most_common(1)[0][0]
 
 
 def _filled(rows: Rows) -> Iterator[tuple[int, int, list[str]]]:

@@ -9,7 +9,7 @@ from typing import Literal
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.cells import NoHeaderError, table_exchanges
 from latentgen.corpus.columns import Columns
-from latentgen.corpus.records import record_exchanges
+from latentgen.corpus.records import as_posts, record_exchanges
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source
 from latentgen.corpus.turns import Exchange
@@ -72,6 +72,8 @@ class Collector:
     def _exchanges(self, source: Source, log: RowLog) -> Iterator[Exchange]:
         unread: list[NoHeaderError] = []
         for rows in source.parts:
+            if rows.shape == "records" and self._purpose == "posts":
+                rows = as_posts(rows)
             read = record_exchanges if rows.shape == "records" else table_exchanges
             try:
                 yield from read(rows, self._columns, log, self._purpose != "posts")

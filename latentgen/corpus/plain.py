@@ -39,7 +39,7 @@ def pair_up(documents: Sequence[Document]) -> list[tuple[Document, Document]]:
     for document in documents:
         if not document.head:
             raise UserError(f"{document.name}: the file is empty.")
-    roles = [_role_in_name(document.name) for document in documents]
+    roles = [role_in_name(document.name) for document in documents]
     posts = [document for document, role in zip(documents, roles, strict=True) if role == "post"]
     replies = [document for document, role in zip(documents, roles, strict=True) if role == "response"]
     if 2 * len(posts) == 2 * len(replies) == len(documents):
@@ -79,6 +79,6 @@ def check_aligned(files: Sequence[tuple[str, Sequence[str]]]) -> None:
     raise UserError(f"Line-aligned files must have the same number of lines, but {counts}.{hint}")
 
 
-def _role_in_name(name: str) -> str | None:
+def role_in_name(name: str) -> str | None:
     roles = [role_of(word) for word in re.split(r"[\W_\d]+", PurePath(name).name) if word.lower() != "text"]
     return next((role for role in reversed(roles) if role in ("post", "response")), None)

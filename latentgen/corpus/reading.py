@@ -8,7 +8,7 @@ from typing import Any
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.collecting import Collector, Purpose
 from latentgen.corpus.columns import Columns, checked_columns, parse_columns
-from latentgen.corpus.plain import check_aligned
+from latentgen.corpus.plain import check_aligned, role_in_name
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source, open_sources
 from latentgen.corpus.turns import clean_texts
@@ -17,7 +17,7 @@ from latentgen.files.document import Document
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath, iter_lines, name_of
 
-__all__ = ["parse_columns", "read_bags", "read_posts", "read_references"]
+__all__ = ["parse_columns", "read_bags", "read_posts", "read_references", "read_test_set"]
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,12 @@ def read_bags(sources: Any, columns: Columns | None = None) -> list[Bag]:
     """
     columns = checked_columns(columns)
     return _collect(open_sources(sources, columns), columns, "pairs")
+
+
+def read_test_set(sources: Any, columns: Columns | None = None) -> list[Bag]:
+    """As `read_bags`, except that a post without a reference is an error."""
+    columns = checked_columns(columns)
+    return _collect(open_sources(sources, columns), columns, "references")
 
 
 def read_posts(path: StrPath, columns: Columns | None = None) -> list[Bag]:
@@ -72,6 +78,15 @@ def _collect(sources: list[Source], columns: Columns, purpose: Purpose) -> list[
 
 
 def _aligned_references(documents: list[Document], posts: StrPath | None, columns: Columns) -> list[Bag]:
+    named_as_posts = [document for document in documents if role_in_name(document.name) == "post"]
+    if posts is None and len(named_as_posts) == 1 < len(documents):  # parallel files, as training takes them
+        logger.warning("Note: taking %s for the posts, because of its name.", named_as_posts[0].name)
+        documents = [document for document in documents if document not in named_as_posts]
+        return _align(documents, (named_as_posts[0].name, [Bag(line) for line in iter_lines(named_as_posts[0].text)]))
+    return _align(documents, None if posts is None else (name_of(posts), read_posts(posts, columns)))
+
+
+def _align(documents: list[Document], posts: tuple[str, list[Bag]] | None) -> list[Bag]:
     files = [(document.name, list(iter_lines(document.text))) for document in documents]
     for name, lines in files:
         if not lines:
@@ -80,8 +95,8 @@ def _aligned_references(documents: list[Document], posts: StrPath | None, column
         check_aligned(files)
         asked = [Bag("")] * len(files[0][1])
     else:
-        asked = read_posts(posts, columns)
-        check_aligned([*files, (name_of(posts), [bag.post for bag in asked])])
+        posts_name, asked = posts
+        check_aligned([*files, (posts_name, [bag.post for bag in asked])])
 
     aligned = zip(*(lines for _, lines in files), strict=True)
     rows = Rows(" + ".join(name for name, _ in files), "line", lambda: enumerate(aligned, 1))

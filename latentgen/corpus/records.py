@@ -8,7 +8,15 @@ from typing import Any
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts, dialogue_exchanges, is_message
+from latentgen.corpus.turns import (
+    Exchange,
+    check_turn_count,
+    clean_text,
+    clean_texts,
+    dialogue_exchanges,
+    is_message,
+    reply_texts,
+)
 from latentgen.files.rows import Rows
 
 
@@ -25,6 +33,15 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
             return [Rows.of(rows.name, value, key) for key, value in lists.items()]
     # Parsing a big array is slow, so go on from where the look ended.
     return [replace(rows, read=lambda: chain(start, numbered))]
+
+
+def as_posts(rows: Rows) -> Rows:
+    """Where posts are wanted, a file that is one array of texts holds posts, and not one dialogue."""
+    numbered = rows.read()
+    start = list(islice(numbered, 2))
+    if len(start) == 1 and isinstance(texts := start[0][1], list) and all(isinstance(text, str) for text in texts):
+        return Rows.of(rows.name, [{"post": text} for text in texts])
+    return replace(rows, read=lambda: chain(start, numbered))
 
 
 def record_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
@@ -63,7 +80,7 @@ def layout_exchanges(values: Sequence[Any], layout: Layout, log: RowLog) -> Iter
         post = values[layout.post[0]]
         turns += [clean_text(post, log)] if isinstance(post, str) else clean_texts(post, log) or [""]
     check_turn_count(len(turns), log)
-    replies = [reply for position in layout.response for reply in clean_texts(values[position], log)]
+    replies = [reply for position in layout.response for reply in reply_texts(values[position], log)]
     yield turns[-1] if turns else "", replies, tuple(turns[:-1])
 
 

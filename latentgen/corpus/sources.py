@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from latentgen.corpus.columns import Columns
@@ -15,7 +14,7 @@ from latentgen.files import hub
 from latentgen.files.document import Document
 from latentgen.files.formats import format_of
 from latentgen.files.rows import Rows
-from latentgen.files.text import StrPath
+from latentgen.files.text import StrPath, local_path
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +52,7 @@ def open_source(source: Any, columns: Columns, least_tabbed_lines: int) -> Sourc
     name, section = _split_section(source)
     if hub.is_hub_name(name):
         opened = hub.open_hub(name)
-    elif (folder := Path(name).expanduser()).is_dir():
+    elif (folder := local_path(name)).is_dir():
         opened = hub.open_folder(folder, name)
     else:
         opened = Document(name)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 
 _HELD_OUT_SHARE = 0.1
@@ -15,7 +16,8 @@ _PLAIN_MARKS = {"’": "'", "‘": "'", "“": '"', "”": '"', "。": "."}
 
 def post_key(text: str) -> str:
     """The same for two posts that differ only in spacing, case or width."""
-    key = "".join(unicodedata.normalize("NFKC", text).upper().casefold().split())
+    visible = text if text.isprintable() else legible(text)
+    key = "".join(unicodedata.normalize("NFKC", visible).upper().casefold().split())
     for mark, plain in _PLAIN_MARKS.items():
         key = key.replace(mark, plain)
     return key

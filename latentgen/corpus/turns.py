@@ -31,13 +31,16 @@ def clean_text(value: Any, log: RowLog) -> str:
     text = value if isinstance(value, str) else _as_text(value, log)
     if len(text) > MAX_CHARACTERS:
         raise log.error(f"a text of {len(text):,} characters is longer than the limit of {MAX_CHARACTERS:,}")
-    if not text.isprintable():
-        text, halves = _HALF_CHARACTER.subn("", _INVISIBLE.sub("", text))
-        if halves:
-            log.cut("holding half of an emoji, which was dropped")
-    elif "  " not in text:
+    if text.isprintable() and "  " not in text:  # the usual case, several times as fast
         return unicodedata.normalize("NFC", text.strip())
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    if _HALF_CHARACTER.search(text):
+        log.cut("holding half of an emoji, which was dropped")
+    return legible(text)
+
+
+def legible(text: str) -> str:
+    """What `clean_text` makes of a text, for a post that no limit applies to."""
+    return unicodedata.normalize("NFC", " ".join(_HALF_CHARACTER.sub("", _INVISIBLE.sub("", text)).split()))
 
 
 def clean_texts(value: Any, log: RowLog) -> list[str]:
@@ -49,6 +52,13 @@ def clean_texts(value: Any, log: RowLog) -> list[str]:
         elif _is_spoken(item) and (text := clean_text(item, log)):
             texts.append(text)
     return texts
+
+
+def reply_texts(value: Any, log: RowLog) -> list[str]:
+    """The replies in a value. Preference data repeats the whole conversation there, and only its end is the reply."""
+    if isinstance(value, list | tuple) and any(_role(turn) in _USER_ROLES for turn in value):
+        value = [turn for turn in value if _role(turn) in _ASSISTANT_ROLES][-1:]
+    return clean_texts(value, log)
 
 
 def is_message(value: Any) -> bool:
@@ -75,7 +85,7 @@ def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchang
             log.cut("at an empty turn")
         else:
             yield texts[place - 1], [texts[place]] if texts[place] else [], tuple(filter(None, texts[: place - 1]))
-    if not replies:
+    if not replies or roles[-1] in _USER_ROLES:  # a last turn that awaits its reply
         yield texts[-1] if texts else "", [], tuple(filter(None, texts[:-1]))
 
 

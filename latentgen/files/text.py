@@ -29,9 +29,14 @@ def name_of(path: StrPath) -> str:
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
+def local_path(path: StrPath) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, this leaves a name such as Excel's `~$book.xlsx` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_bytes(path: StrPath) -> bytes:
     try:
-        data = sys.stdin.buffer.read() if os.fspath(path) == STANDARD_INPUT else Path(path).expanduser().read_bytes()
+        data = sys.stdin.buffer.read() if os.fspath(path) == STANDARD_INPUT else local_path(path).read_bytes()
         return gzip.decompress(data) if data.startswith(_GZIP_SIGNATURE) else data
     except FileNotFoundError:
         raise UserError(f"{name_of(path)}: there is no such file.") from None

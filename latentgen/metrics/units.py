@@ -33,11 +33,13 @@ class Splitter:
         return [self._tagged[text] for text in texts]
 
     def split(self, texts: Iterable[str]) -> list[Words]:
+        if self.language.tagger == "given":  # tags are no part of the text, in any unit
+            texts = ["".join(self.language.split(text)) for text in texts]
         if self.unit == "given":
             return [tuple(text.lower().split()) for text in texts]
         if self.unit == "char":
             return [tuple("".join(self.language.normalize(text).lower().split())) for text in texts]
-        if type(self.language).words is Language.words:  # it has no quicker way to words than through its tagger
+        if type(self.language).split is Language.split:  # it has no quicker way to words than through its tagger
             return [tuple(bare_words(tagged.words)) for tagged in self.tag(texts)]
         return [tuple(self.language.words(text)) for text in texts]
 

@@ -1,14 +1,13 @@
 """The HTML report: one page that needs no other file."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from latentgen.candidate import Candidate
 from latentgen.errors import UserError
-from latentgen.files.text import StrPath
+from latentgen.files.text import StrPath, local_path
 from latentgen.metrics.units import Splitter
 from latentgen.reports import curves
 from latentgen.reports.columns import column_groups, method_note
@@ -38,7 +37,9 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
         usage={system.name: used for system in scorecard.systems if (used := latent_usage(system))},
         data={"systems": [system.name for system in scorecard.systems], "posts": _posts(scorecard)},
     )
-    target = Path(path).expanduser()
+    target = local_path(path)
+    if target.is_file() and target.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The report would overwrite {path}. Give --report a name that ends in .html.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(page, encoding="utf-8", errors="replace")

@@ -13,7 +13,7 @@ from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.splitting import post_key
-from latentgen.corpus.turns import clean_text
+from latentgen.corpus.turns import clean_text, legible
 from latentgen.errors import UserError
 from latentgen.files.document import Document
 from latentgen.files.rows import Rows
@@ -29,13 +29,14 @@ Hypotheses = Source | Sequence[StrPath] | Mapping[str, Source]
 class Replies:
     source: str  # what messages call them
     candidates: list[list[Candidate]]
-    posts: dict[str, str] = field(default_factory=dict)  # by file and line, where the file names them
+    posts: dict[str, Bag] = field(default_factory=dict)  # by file and line, where the file names them
 
 
 class _Generated(BaseModel):
     """A line of `generate --json`."""
 
     post: str = ""
+    context: list[str] = []
     candidates: list[Candidate]
 
 
@@ -76,9 +77,10 @@ def match_posts(systems: Iterable[Replies], bags: Sequence[Bag], source: str) ->
     for replies in systems:
         if len(replies.candidates) != len(bags):
             raise UserError(_count_message(replies, bags, source))
-        for place, (line, post) in enumerate(replies.posts.items()):
+        for place, (line, asked) in enumerate(replies.posts.items()):
+            post = asked.post
             if not bags[place].post.strip():
-                bags[place] = replace(bags[place], post=post)
+                bags[place] = replace(bags[place], post=post, context=asked.context)
             elif post and post_key(post) != post_key(bags[place].post):
                 raise UserError(
                     f"{line}: these replies answer {post[:40]!r}, but post {place + 1} "
@@ -120,7 +122,7 @@ def _read_file(path: StrPath) -> Replies:
     for line in filter(str.strip, lines):
         row = _parse(line, log.place)
         replies.candidates.append([_cleaned(candidate, log) for candidate in row.candidates])
-        replies.posts[log.place] = clean_text(row.post, log)
+        replies.posts[log.place] = Bag(legible(row.post), context=tuple(map(legible, row.context)))
     return replies
 
 

@@ -242,3 +242,47 @@ def test_line_aligned_references_are_never_merged(write):
 def test_references_that_cannot_line_up_are_refused(write, files, posts, cause):
     with pytest.raises(UserError, match=cause):
         read_references([write(f"ref{k}", text) for k, text in enumerate(files)], posts and write("posts", posts))
+
+
+def test_a_row_that_holds_a_columns_number_is_no_header(write):
+    posts = read_posts(write("a.tsv", "1\tHi\n2\tYo\n3\tHey\n"), {"post": "2"})
+    assert [bag.post for bag in posts] == ["Hi", "Yo", "Hey"]
+
+
+def test_ids_are_not_taken_for_posts(write):
+    with pytest.raises(UserError, match=r"column 1 holds numbers.*--columns"):
+        read_posts(write("a.tsv", "1\tHi\n2\tYo\n"))
+    assert read_bags(write("b.tsv", "One?\t1\nTwo?\t2\n")) == [Bag("One?", ("1",)), Bag("Two?", ("2",))]
+
+
+def test_a_stray_comma_is_noticed_even_when_the_last_column_is_empty(write, caplog):
+    assert read_bags(write("a.csv", "post,response,notes\nHi, there,Hello,\nA,B,\n")) == [Bag("A", ("B",))]
+    assert "stray delimiter, first at a.csv, line 2" in caplog.text
+
+
+def test_a_semicolon_in_a_table_of_one_column_is_text(write):
+    assert read_posts(write("a.csv", "post\nHi\nsee you ;)\n")) == [Bag("Hi"), Bag("see you ;)")]
+
+
+def test_parallel_files_are_posts_and_references(write):
+    files = [write("test.post", "A\nB\n"), write("test.response", "C\nD\n")]
+    assert read_references(files) == [Bag("A", ("C",)), Bag("B", ("D",))]
+
+
+def test_no_post_that_awaits_a_reply_is_lost(write):
+    assert read_posts(write("a.json", ["A", "B", "C"])) == [Bag("A"), Bag("B"), Bag("C")]
+    turns = [{"role": role, "content": text} for role, text in [("user", "A"), ("assistant", "B"), ("user", "C")]]
+    assert read_posts(write("b.jsonl", {"messages": turns}))[-1] == Bag("C", (), ("A", "B"))
+
+
+def test_only_the_assistants_turn_of_a_chosen_conversation_is_the_reply():
+    chosen = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]
+    assert read_bags([{"prompt": "Q", "chosen": chosen}]) == [Bag("Q", ("A",))]
+
+
+def test_a_list_as_numpy_prints_it_is_several_replies(write):
+    assert read_bags(write("a.csv", 'post,responses\nQ,"[\'A\' ""It\'s B""]"\n')) == [Bag("Q", ("A", "It's B"))]
+
+
+def test_a_name_that_begins_with_a_tilde_is_a_name(write):
+    assert read_bags(write("~$pairs.tsv", "A\tB\n")) == [Bag("A", ("B",))]

@@ -48,3 +48,11 @@ def test_what_is_no_table_is_refused(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(UserError, match=cause):
         read_table(tmp_path / name)
+
+
+def test_a_cell_that_is_only_formatted_does_not_stretch_the_table(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["A", "B"])
+    workbook.active["Z5000"].number_format = "0.00"
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx") == [["A", "B"]]

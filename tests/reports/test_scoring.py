@@ -103,3 +103,24 @@ def test_another_language_needs_naming_only_to_find_its_words():
     assert score(russian, russian, unit="given").rows[0]["max_f1"] == 1
     with pytest.raises(UserError, match="--language"):
         score(russian, russian)
+
+
+def test_generated_lines_match_posts_that_hold_invisible_or_very_long_text(tmp_path):
+    posts = ["Tea\u200b?", "so " * 50_000]
+    lines = [json.dumps({"post": post, "candidates": [{"text": "Yes."}]}) for post in posts]
+    for name, content in {"replies.jsonl": lines, "posts.txt": posts, "ref.txt": ["Yes."] * 2}.items():
+        (tmp_path / name).write_text("\n".join(content), encoding="utf-8")
+    card = score(tmp_path / "replies.jsonl", tmp_path / "ref.txt", posts=tmp_path / "posts.txt")
+    assert card.rows[0]["max_f1"] == 1
+
+
+@pytest.mark.parametrize("unit", ["word", "char", "given"])
+def test_given_tags_are_no_part_of_a_reference(unit):
+    assert score(["Hava iyi"], [["Hava/NOUN iyi/ADJ"]], unit=unit).rows[0]["max_f1"] == 1
+
+
+def test_a_report_does_not_overwrite_a_file_that_is_no_page(tmp_path):
+    (tmp_path / "old.txt").write_text("Yes.\n")
+    with pytest.raises(UserError, match="would overwrite"):
+        score(["Yes."], [["Yes."]], report=tmp_path / "old.txt")
+    assert (tmp_path / "old.txt").read_text() == "Yes.\n"

@@ -48,7 +48,9 @@ def _find_delimiter(document: Document) -> str:
         return (widths.total() / len(rows), max(widths.values()) / len(rows)) if widths else (0, 0)
 
     best = max(_DELIMITERS, key=fit)
-    return "," if document.suffix == ".csv" and fit(best) == (0, 0) else best
+    # In a table of one column, a semicolon or a bar here and there is text.
+    one_column = 2 * fit(best)[0] <= 1 and not (lines and best in lines[0])
+    return "," if document.suffix == ".csv" and one_column else best
 
 
 def _is_quoted(document: Document) -> bool:

@@ -38,9 +38,13 @@ def read(document: Document) -> list[Rows]:
 
 
 def _cells(sheet: Any) -> list[list[str]]:
-    cells = [[_as_shown(value) for value in row] for row in sheet.iter_rows(values_only=True)]
+    # A sheet's stated size takes in cells that are only formatted, which may be a million rows down.
+    filled = [place for place, cell in sheet._cells.items() if cell.value is not None] or [(1, 1)]
+    height, width = map(max, zip(*filled, strict=True))
+    rows = sheet.iter_rows(max_row=height, max_col=width, values_only=True)
+    cells = [[_as_shown(value) for value in row] for row in rows]
     for merged in sheet.merged_cells.ranges:  # a post merged down beside its replies belongs to each of them
-        for row in cells[merged.min_row : merged.max_row]:
+        for row in cells[merged.min_row : merged.max_row] if merged.min_col <= width else ():
             row[merged.min_col - 1] = cells[merged.min_row - 1][merged.min_col - 1]
     return cells
 

@@ -53,7 +53,9 @@ def export_sheet(
     bags = match_posts(read.values(), bags, source)
     systems: dict[str, Candidates] = {name: replies.candidates for name, replies in read.items()}
     if human:
-        systems["human"] = [[Candidate(bag.responses[0])] for bag in bags]
+        # In the form that models write, or tags and tokenised spacing would give the references away.
+        language = get_language(language_of(bags, needs_words=False))
+        systems["human"] = [[Candidate("".join(language.split(language.tidy(bag.responses[0]))))] for bag in bags]
 
     rows, key = blind_sheet(systems, bags, sample, seed)
     for path in (sheet, key_file):

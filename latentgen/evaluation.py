@@ -8,9 +8,10 @@ from typing import Any
 
 from latentgen import storage
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.reading import read_bags
+from latentgen.corpus.reading import read_bags, read_test_set
 from latentgen.corpus.splitting import without_posts
 from latentgen.errors import UserError
+from latentgen.metrics.units import Splitter
 from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import Scorecard, build_scorecard
 from latentgen.responder import Responder
@@ -43,24 +44,29 @@ def evaluate(
     languages = {responder.language.name for responder in responders.values()}
     if len(languages) != 1:
         raise UserError(f"Give one or more models of one language. These have: {', '.join(sorted(languages))}.")
-    bags = read_bags(data, columns)
+    language = next(iter(responders.values())).language
+    Splitter(language, unit)  # a misspelt unit fails now, not after all the decoding
+    bags = read_test_set(data, columns)
     training = read_bags(train, columns) if train else _training_bags(next(iter(folders.values())))
 
     systems = {
         name: list(model.generate_many(bags, n, seed=seed, settings=settings)) for name, model in responders.items()
     }
-    language = next(iter(responders.values())).language
     scorecard = build_scorecard(systems, bags, language, training=without_posts(training, bags), unit=unit)
-    digests = storage.post_digests(bag.post for bag in bags)
     for name, responder in responders.items():
-        if seen := sum(digest in responder.blueprint.training_posts for digest in digests):
+        if seen := len(bags) - len(responder.blueprint.unseen(bags)):
             scorecard.warnings.append(
                 f"{seen:,} of the {len(bags):,} test posts were in the training data of {name}, "
                 "which inflates its scores."
             )
     if report is not None:
-        write_report(Path(report), scorecard, {name: read_log(folder) for name, folder in folders.items()})
+        write_report_with_curves(report, scorecard)
     return scorecard
+
+
+def write_report_with_curves(path: str | Path, scorecard: Scorecard) -> None:
+    """The page for a scorecard whose systems are named after their folders."""
+    write_report(Path(path), scorecard, {system.name: read_log(Path(system.name)) for system in scorecard.systems})
 
 
 def _training_bags(folder: Path) -> list[Bag]:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
+from latentgen.corpus.turns import legible
 from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Rules
 from latentgen.decoding.search import Beam, Hypothesis, Sample, search
@@ -46,7 +47,7 @@ class Model(nn.Module):
         limit = self.blueprint.config.generator.max_post_pieces
         texts = turns_of(bag)[:limit] if self.blueprint.config.reads_context else [bag.post]
         # More characters than this could never fit, so they are not worth tagging.
-        tidied = (self.language.tidy(text.lstrip()[: limit * LONGEST_PIECE]) for text in texts)
+        tidied = (self.language.tidy(legible(text)[: limit * LONGEST_PIECE]) for text in texts)
         turns = [self.language.split(text) for text in tidied]
         pieces, rare = self.blueprint.vocabulary.encode_post(turns, limit)
         return Prompt(pieces, rare, {word for words in turns for word in bare_words(words)})

@@ -1,5 +1,6 @@
 """A trained model: load, save, generate."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -15,9 +16,12 @@ from latentgen.corpus.bags import Bag
 from latentgen.decoding.ranking import rank
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically
+from latentgen.files.text import local_path
 from latentgen.model import Model
 from latentgen.models.guide import Pattern
 from latentgen.models.hardware import choose_device
+
+logger = logging.getLogger(__name__)
 
 MOST_CANDIDATES = 100
 _DRAFTS_PER_CANDIDATE = 3
@@ -50,7 +54,7 @@ class Responder(Model):
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write the model alone, without the files of its run, to a new or empty folder."""
-        folder = Path(folder).expanduser()
+        folder = local_path(folder)
         if storage.holds_files(folder):
             raise UserError(f"{folder} already holds files, which saving might overwrite. Give a new or empty folder.")
         self.save(folder)
@@ -103,6 +107,10 @@ class Responder(Model):
         lanes = _LANES_ON_CPU if self.generator.device.type == "cpu" else _LANES_ON_GPU
         size = max(1, lanes // (config.drafts * config.beam))
         bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
+        if not self.blueprint.config.reads_context and any(bag.context for bag in bags):
+            logger.warning("The context is not used, because this model's training data had none.")
+        if self.predictor is not None and self.stage == "generator" and not forced:
+            logger.warning("This model has not had the predictor stage, so it tries the same patterns for every post.")
         return (
             candidates
             for start in range(0, len(bags), size)
@@ -132,8 +140,6 @@ class Responder(Model):
         if self.predictor is None:
             raise UserError("This model was trained with --latent none, so it cannot follow a pattern.")
         tags = pattern.split() if isinstance(pattern, str) else list(pattern or ())
-        if unknown := [tag for tag in tags if tag not in self.blueprint.tags]:
-            raise UserError(f"This model has no tag '{unknown[0]}'. Its tags are:\n{' '.join(self.blueprint.tags)}")
         if like is not None:
             tags = self.language.tag(self.language.tidy(like)).tags
             if not all(tags):
@@ -141,4 +147,7 @@ class Responder(Model):
         limit = self.blueprint.config.generator.max_reply_words
         if not 1 <= len(tags) <= limit:
             raise UserError(f"A pattern must have from 1 to {limit} words, not {len(tags)}.")
+        if unknown := [tag for tag in tags if tag not in self.blueprint.tags]:
+            asked = f"'{unknown[0]}'" + ("" if like is None else f", which the example has ({' '.join(tags)})")
+            raise UserError(f"This model has no tag {asked}. Its tags are:\n{' '.join(self.blueprint.tags)}")
         return tags

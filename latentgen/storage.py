@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,11 @@ import safetensors.torch
 from torch import Tensor
 
 from latentgen.config import DecodingConfig, GeneratorConfig, Section
+from latentgen.corpus.bags import Bag
 from latentgen.corpus.splitting import post_key
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically, write_json
+from latentgen.files.text import local_path
 from latentgen.models.guide import Pattern
 from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
@@ -47,6 +49,11 @@ class Blueprint:
     tags: list[str]
     candidates: list[Pattern]
     training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
+
+    def unseen(self, bags: Sequence[Bag]) -> list[Bag]:
+        """The bags whose posts the model has not trained on."""
+        digests = post_digests(bag.post for bag in bags)
+        return [bag for bag, digest in zip(bags, digests, strict=True) if digest not in self.training_posts]
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -86,12 +93,12 @@ def holds_files(folder: Path) -> bool:
 
 def find_model(name: str | Path) -> Path:
     """A local folder, or the download of a Hugging Face Hub id."""
-    folder = Path(name).expanduser()
+    folder = local_path(name)
     if folder.is_dir():
         return folder
     if folder.exists():
         raise UserError(f"{name} is a file. A model is the whole folder that `latentgen train` wrote.")
-    # `runs/typo` is a mistake, not a reason to ask the Hub for a stranger's model.
+    # A mistyped folder is a mistake, not a reason to ask the Hub for a stranger's model.
     if isinstance(name, Path) or not _HUB_ID.fullmatch(name) or folder.parent.is_dir():
         raise UserError(f"There is no model folder {name}.")
 

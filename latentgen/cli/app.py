@@ -28,7 +28,7 @@ app.add_typer(ratings.app, name="ratings")
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # JSON Lines are UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # JSON Lines are UTF-8 whatever the locale
     logging.basicConfig(format="%(message)s")
     try:
         app(prog_name="latentgen")

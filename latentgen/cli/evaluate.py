@@ -37,6 +37,7 @@ def evaluate(
         seed=seed,
         settings=parse_assignments(settings or []),
         device=device,
-        report=report,
     )
     print_scorecard(scorecard, as_json=as_json)
+    if report:  # after the scores, so that they are not lost if it cannot be written
+        evaluation.write_report_with_curves(report, scorecard)

@@ -45,7 +45,8 @@ def generate(
     answers = responder.generate_many(bags, n, pattern=pattern, like=like, seed=seed, settings=overrides)
     for bag, candidates in zip(bags, answers, strict=True):
         if as_json:
-            print(json.dumps({"post": bag.post, "candidates": list(map(asdict, candidates))}, ensure_ascii=False))
+            row = {"post": bag.post, "candidates": list(map(asdict, candidates))}
+            print(json.dumps(row | ({"context": bag.context} if bag.context else {}), ensure_ascii=False))
         else:
             # One reply a line is what scorers and shell pipelines expect.
             print(candidates[0].text if n == 1 else listing(bag.post, candidates))

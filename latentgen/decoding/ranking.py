@@ -45,13 +45,15 @@ def rank(
         for draft, own in zip(drafts, word_sets, strict=True)
     ]
 
+    # Two drafts that differ only in their marks are one reply to a reader.
+    gists = [[word for word in draft.reply.words if word.isalnum()] for draft in drafts]
     chosen: list[int] = []
     likeness = dict.fromkeys(range(len(drafts)), 0.0)  # of each remaining draft to the nearest chosen one
     while likeness and len(chosen) < n:
         best = max(likeness, key=lambda i: scores[i] - config.variety_weight * likeness[i])
         chosen.append(best)
         likeness = {
-            i: max(nearest, f1(word_sets[i], word_sets[best]))
+            i: max(nearest, f1(word_sets[i], word_sets[best]) + (gists[i] == gists[best]))
             for i, nearest in likeness.items()
             if drafts[i].reply.text != drafts[best].reply.text
         }

@@ -1,5 +1,6 @@
 """The registry of languages, and how to tell which one a corpus is in."""
 
+import random
 import re
 from collections.abc import Iterable, Sequence
 
@@ -30,7 +31,10 @@ def get_language(name: str, tagger: str | None = None) -> Language:
 
 def detect_language(texts: Sequence[str]) -> str:
     """The name of the language that most of the texts are in."""
-    sample = "\n".join(text[:200] for text in texts[:: max(1, len(texts) // _DETECTION_SAMPLE)])
+    sampled = random.Random(0).sample(texts, min(len(texts), _DETECTION_SAMPLE))
+    if 3 * sum(_brings_tags(text) for text in sampled) > len(sampled):  # posts need none
+        return "given"
+    sample = "\n".join(text[:200] for text in sampled)
     han, english, other = (len(script.findall(sample)) for script in (_HAN, _ENGLISH_WORD, _OTHER_WORD))
     # A few stray letters, as in "café" or an emoticon, are normal in both languages.
     if other > 5 + 0.1 * (han + english):
@@ -39,6 +43,11 @@ def detect_language(texts: Sequence[str]) -> str:
             "of your own split by spaces (--set language=given in train, --language given elsewhere)."
         )
     return "zh" if han > english else "en"
+
+
+def _brings_tags(text: str) -> bool:
+    tags = Given().tag(text).tags
+    return len(tags) > 1 and all(tags)
 
 
 def _listed(names: Iterable[str]) -> str:

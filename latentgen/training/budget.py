@@ -23,7 +23,9 @@ class Budget(Section):
         return min(1.0, max(seconds / (60 * self.minutes * self.share), exhausted))
 
     def __str__(self) -> str:
-        return f"--steps {self.steps}" if self.minutes is None else f"--minutes {self.minutes:g}"
+        if self.minutes is None:
+            return f"--steps {self.steps}"
+        return (f"{self.share:.0%} of " if self.share < 1 else "") + f"--minutes {self.minutes:g}"
 
 
 def plan_budgets(config: Config) -> dict[StageName, Budget]:

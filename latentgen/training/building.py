@@ -23,13 +23,15 @@ _MOST_UNKNOWN_CHARACTERS = 0.1
 def inherit(config: Config, parent: Responder) -> Config:
     """`config` with the settings that a trained model fixes."""
     model = parent.blueprint.config
-    fixed = {"language": model.language, "tagger": model.tagger, "latent": model.latent}
+    if config.stage == "joint" and parent.stage == "generator" and parent.predictor is not None:
+        raise UserError(f"The joint stage needs the predictor stage first, and {config.init} has not had it.")
+    fixed: dict[str, object] = {"language": model.language, "tagger": model.tagger, "latent": model.latent}
     fixed |= {f"generator.{name}": getattr(model.generator, name) for name in _FIXED_BY_WEIGHTS}
     if parent.blueprint.candidates:
-        fixed["predictor.candidates"] = str(len(parent.blueprint.candidates))
+        fixed["predictor.candidates"] = len(parent.blueprint.candidates)
     asked = flatten(config.model_dump(exclude_unset=True, exclude_none=True))
     for name, value in fixed.items():
-        if str(asked.get(name, value)) != str(value):
+        if asked.get(name, value) != value:
             raise UserError(f"{config.init} has {name}={value}, which a run that starts from it cannot change.")
     return configure(config, {"decoding": model.decoding.model_dump()}, asked, fixed)
 

@@ -9,7 +9,7 @@ from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import build_scorecard
 from latentgen.reports.terminal import print_scorecard
 from latentgen.responder import Responder
-from latentgen.training.data import Split
+from latentgen.training.data import Split, unseen_dev
 from latentgen.training.log import read_log
 from latentgen.training.run import TWO_STAGE
 from latentgen.training.validation import spread
@@ -21,7 +21,8 @@ _POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
 
 
 def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
-    bags = [split.dev[i] for i in spread(len(split.dev), _POSTS_SCORED)]
+    dev = unseen_dev(split, responder.blueprint)
+    bags = [dev[i] for i in spread(len(dev), _POSTS_SCORED)]
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
     if responder.stage == "joint" and (folder / TWO_STAGE).exists():

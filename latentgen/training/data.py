@@ -14,6 +14,7 @@ from latentgen.corpus.reading import read_bags
 from latentgen.corpus.splitting import hold_out, without_posts
 from latentgen.corpus.tagged import TaggedBag, tag_bags
 from latentgen.errors import UserError
+from latentgen.storage import Blueprint
 from latentgen.text.language import Language
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,16 @@ def read_split(data: Any, dev: Any, config: Config) -> Split:
     if len(train) < len(bags):
         logger.warning("Left %s posts out of training, because they are in the dev set.", f"{len(bags) - len(train):,}")
     return Split(train, given, digests)
+
+
+def unseen_dev(split: Split, blueprint: Blueprint) -> list[Bag]:
+    """The dev set, less any posts that a model which the run started from had trained on."""
+    unseen = blueprint.unseen(split.dev)
+    if not unseen:
+        raise UserError(
+            "The `init` model has trained on every held-out post. Give --dev with posts that are new to it."
+        )
+    return unseen
 
 
 def tag_usable(bags: Sequence[Bag], language: Language, config: Config, name: str) -> tuple[list[Bag], list[TaggedBag]]:

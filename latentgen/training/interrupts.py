@@ -1,16 +1,18 @@
-"""Ctrl-C and SIGTERM wait for the step to finish and be saved."""
+"""Ctrl-C, SIGTERM and a closed terminal wait for the step to finish and be saved."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
     """Yields the list of signals received. The first is delivered on leaving; a second is delivered at once."""
     received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = _STOPS if threading.current_thread() is threading.main_thread() else []
     previous = {number: signal.getsignal(number) for number in numbers}
     previous = {number: handler for number, handler in previous.items() if handler not in (None, signal.SIG_IGN)}
 

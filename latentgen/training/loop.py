@@ -28,6 +28,7 @@ class Loop:
         self.stage, self.budget, self.run, self.monitor = stage, budget, run, monitor
         self.seed = [stage.config.seed, list(STAGES).index(stage.name)]
         self.peak_rates = [group["lr"] for each in stage.optimizers for group in each.param_groups]
+        stage.responder.stage = stage.name
         self.checkpoint = run.checkpoint(stage.name)
         self.cursor = Cursor()
         self.best: dict[str, Tensor] = {}
@@ -122,7 +123,6 @@ class Loop:
         # The checkpoint goes first: without one, the folder's weights are taken to be where this stage starts.
         save_checkpoint(self.checkpoint, self.stage, self.cursor, self.best)
         if self.best:
-            self.stage.responder.stage = self.stage.name
             self.stage.responder.save_weights(self.run.folder, self.best)
 
     def _groups(self) -> Iterator[tuple[dict, float]]:

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from statistics import fmean
 
 from rich.console import Console
@@ -28,7 +28,8 @@ class _StandardError(logging.Handler):
     """Looks up standard error at each message, so that messages print above the progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        with suppress(OSError):  # Ctrl-C also ends the `tee` that reads this, and the save must still happen
+            print(record.getMessage(), file=sys.stderr)
 
 
 @contextmanager
@@ -104,7 +105,7 @@ class Monitor:
     def kept(self, step: int, collapsed: bool) -> None:
         logger.info("Kept step %d of the %s stage.", step, self.stage)
         if collapsed:
-            logger.warning("At every validation of this stage, a few replies dominated. More data or time may help.")
+            logger.warning("A few replies dominated at every validation of this stage. It needs more data or time.")
 
     def _flush(self, step: int, seconds: float) -> dict[str, float]:
         means = {name: fmean(values) for name, values in self.pending.items()}

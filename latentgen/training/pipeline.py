@@ -1,6 +1,7 @@
 """`latentgen.train`: a corpus through every stage to a model."""
 
 import errno
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -10,17 +11,17 @@ from typing import Any
 
 import torch
 
-from latentgen import storage
 from latentgen.config import Config, configure
 from latentgen.corpus.examples import encode_bag
 from latentgen.errors import UserError
+from latentgen.files.text import local_path
 from latentgen.models.hardware import choose_device, has_fast_bf16
 from latentgen.responder import Responder
 from latentgen.text.languages import detect_language, get_language
 from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES, plan_budgets
 from latentgen.training.building import build_responder, inherit
 from latentgen.training.closing import close_run
-from latentgen.training.data import Split, demo_corpus, read_split, tag_usable
+from latentgen.training.data import Split, demo_corpus, read_split, tag_usable, unseen_dev
 from latentgen.training.log import check_trackers, open_log
 from latentgen.training.loop import Loop
 from latentgen.training.monitor import Monitor, announce, showing_progress
@@ -29,6 +30,8 @@ from latentgen.training.settings import gather_settings
 from latentgen.training.sizing import choose_sizes
 from latentgen.training.stages import STAGES
 from latentgen.training.validation import DevSet
+
+logger = logging.getLogger(__name__)
 
 
 def train(
@@ -41,6 +44,8 @@ def train(
     """
     names = {name: _source_names(source) for name, source in (("data", data), ("dev", dev)) if source is not None}
     asked = gather_settings(config, settings | names)
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise UserError("Training runs in one process, on one device. Start it without torchrun or accelerate launch.")
     device = choose_device(asked.device)
     check_trackers(asked.trackers)
     with showing_progress(not quiet):
@@ -49,8 +54,9 @@ def train(
             asked = configure(asked, {"minutes": DEMO_MINUTES if demo else DEFAULT_MINUTES})
         sources = [demo_corpus(asked.language or "zh")] if demo else asked.data or data
         split = read_split(sources, asked.dev or dev, asked)
-        folder = Path(asked.out or Path("runs") / _run_name(asked, demo)).expanduser()
-        with _explaining_a_full_disk(), Run.claim(folder) as run, torch.random.fork_rng(devices=[]):
+        folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
+        gpus = [device] if device.type == "cuda" else []
+        with _explaining_lack_of_room(), Run.claim(folder) as run, torch.random.fork_rng(gpus):
             _train(run, asked, split, device)
             responder = Responder.from_pretrained(folder, str(device))
             close_run(folder, responder, split, quiet)
@@ -58,35 +64,36 @@ def train(
 
 
 def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
-    fresh = run.record is None or not (run.record.budgets or (run.folder / storage.WEIGHTS).exists())
-    parent = Responder.from_pretrained(asked.init, "cpu") if asked.init and fresh else None
-    config = run.record.config if run.record else inherit(asked, parent) if parent else asked
-    precision = asked.precision or ("bf16" if has_fast_bf16(device) else "fp32")
-    this_command = asked.model_dump(include={"stage", "minutes", "steps", "save_every", "trackers"})
-    config = configure(config, this_command | {"precision": precision})
+    parent = Responder.from_pretrained(asked.init, "cpu") if asked.init and run.record is None else None
+    config = inherit(asked, parent) if parent else asked
     budgets = plan_budgets(config)
-    run.check(asked, split.digests, budgets)
+    if run.record is not None:
+        budgets = plan_budgets(configure(run.record.config, asked.model_dump(include={"stage", "minutes", "steps"})))
+        config = run.resume(asked, split.digests, budgets)
+    precision = asked.precision or ("bf16" if has_fast_bf16(device) else "fp32")
+    config = configure(config, asked.model_dump(include={"save_every", "trackers"}), {"precision": precision})
     budgets = {stage: budget for stage, budget in budgets.items() if stage not in run.finished}
     if not budgets:
+        logger.warning("This has already run. To train further, give a new --out with --set init=%s.", run.folder)
         return
     run.check_order(next(iter(budgets)), from_trained=config.init is not None)
 
-    language = get_language(config.language or detect_language([bag.post for bag in split.train]), config.tagger)
+    sample = [text for bag in split.train for text in (bag.post, bag.responses[0])]
+    language = get_language(config.language or detect_language(sample), config.tagger)
     bags, tagged = tag_usable(split.train, language, config, "training")
-    dev_bags, dev_tagged = tag_usable(split.dev, language, config, "dev")
     if run.record is None:
-        found = {"language": language.name, "tagger": language.tagger, "data": _absolute(config.data)}
-        found["dev"] = _absolute(config.dev)
-        config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found)
+        found = {"language": language.name, "tagger": language.tagger}
+        sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
+        config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found, sources)
         config = choose_sizes(config, tagged, device)
         run.start(asked, config, split.digests)
-    if fresh:
         build_responder(config, language, bags, tagged, parent).save(run.folder)
     responder = Responder.load(run.folder).to(device)
 
-    vocabulary, limit = responder.blueprint.vocabulary, config.generator.max_post_pieces
-    examples = [example for bag in tagged for example in encode_bag(bag, vocabulary, limit)]
-    dev = DevSet(dev_bags, [encode_bag(bag, vocabulary, limit) for bag in dev_tagged], language)
+    blueprint, limit = responder.blueprint, config.generator.max_post_pieces
+    dev_bags, dev_tagged = tag_usable(unseen_dev(split, blueprint), language, config, "dev")
+    examples = [example for bag in tagged for example in encode_bag(bag, blueprint.vocabulary, limit)]
+    dev = DevSet(dev_bags, [encode_bag(bag, blueprint.vocabulary, limit) for bag in dev_tagged], language)
     announce(responder, config, examples, len(dev_bags))
     with open_log(run.folder, config) as log:
         monitor = Monitor(log, budgets)
@@ -99,9 +106,11 @@ def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
 
 
 @contextmanager
-def _explaining_a_full_disk() -> Iterator[None]:
+def _explaining_lack_of_room() -> Iterator[None]:
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise UserError("The GPU ran out of memory. Lower generator.batch_tokens, in a new --out.") from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

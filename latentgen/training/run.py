@@ -1,8 +1,7 @@
 """The run folder: which run it holds, how far that has got, and who may write to it."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +19,8 @@ _LOCK, _CHECKPOINTS = ".lock", "checkpoint"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
 _FREE_TO_CHANGE |= {"save_every", "device", "precision", "trackers"}
+# A stage that is run alone may bring its own settings.
+_OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}
 
 
 class Record(BaseModel):
@@ -33,7 +34,10 @@ class Record(BaseModel):
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.record = read_record(folder)
+        record = read_record(folder)
+        self.record = record if record and record.budgets else None  # before a stage begins, there is nothing to keep
+        for stage in self.finished:
+            self._drop_checkpoint(stage)
 
     @classmethod
     @contextmanager
@@ -61,28 +65,33 @@ class Run:
     def finished(self) -> list[StageName]:
         return self.record.finished if self.record else []
 
-    def check(self, asked: Config, digests: dict[str, str], budgets: dict[StageName, Budget]) -> None:
-        """Refuse a command that would not continue this very run."""
-        if self.record is None:
-            return
-        differences = [f"the content of --{name}" for name in digests if digests[name] != self.record.digests[name]]
-        chosen = flatten(self.record.config.model_dump())
-        before = flatten(configure(Config(), self.record.asked).model_dump())
+    def resume(self, asked: Config, digests: dict[str, str], budgets: dict[StageName, Budget]) -> Config:
+        """The run's settings. Refuses a command that would not continue this very run."""
+        record = self.record
+        assert record
+        if asked.stage in _OPEN_UNTIL_BEGUN and asked.stage not in record.budgets:
+            given = flatten(asked.model_dump(exclude_unset=True))
+            own = {name: value for name, value in given.items() if name.startswith(_OPEN_UNTIL_BEGUN[asked.stage])}
+            record.config = configure(record.config, own)
+
+        differences = [f"the content of --{name}" for name in digests if digests[name] != record.digests[name]]
+        chosen = flatten(record.config.model_dump())
+        before = flatten(configure(Config(), record.asked).model_dump())
         for name, value in flatten(asked.model_dump()).items():
             if name not in _FREE_TO_CHANGE and value not in (before[name], chosen[name]):
                 differences.append(f"{name} (was {chosen[name]}, now {'automatic' if value is None else value})")
         for stage, budget in budgets.items():
-            begun = self.record.budgets.get(stage, budget)
+            begun = record.budgets.get(stage, budget)
             done_by_another_command = stage in self.finished and begun.share != budget.share
             if begun != budget and not done_by_another_command:
-                alone = f" for the {stage} stage alone" if begun.share > budget.share and begun.minutes else ""
-                differences.append(f"the budget (was {begun}{alone}, now {budget})")
+                differences.append(f"the {stage} stage's budget (was {begun}, now {budget})")
                 break
         if differences:
             raise UserError(
                 f"{self.folder} holds a different run. What differs: {'; '.join(differences)}.\n"
                 f"Give another --out; add --set init={self.folder} to start from this run's model."
             )
+        return record.config
 
     def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
         self.record = Record(asked=asked.model_dump(exclude_unset=True), config=config, digests=digests)
@@ -108,10 +117,15 @@ class Run:
     def finish(self, stage: StageName) -> None:
         self.finished.append(stage)
         self._save()
-        shutil.rmtree(self.folder / _CHECKPOINTS)
+        self._drop_checkpoint(stage)
 
     def checkpoint(self, stage: StageName) -> Path:
         return self.folder / _CHECKPOINTS / f"{stage}.safetensors"
+
+    def _drop_checkpoint(self, stage: StageName) -> None:
+        self.checkpoint(stage).unlink(missing_ok=True)
+        with suppress(OSError):  # absent, or in use by a later stage
+            self.checkpoint(stage).parent.rmdir()
 
     def _save(self) -> None:
         assert self.record

@@ -34,3 +34,21 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_file(tmp_path_factory):
+    from tests.toy import toy_bags, write_bags
+
+    return write_bags(tmp_path_factory.mktemp("data") / "toy.jsonl", toy_bags())
+
+
+@pytest.fixture(scope="session")
+def toy_run(tmp_path_factory, toy_file):
+    """The folder of a finished run on the toy task. Tests must not change it."""
+    import latentgen
+    from tests.toy import TINY
+
+    folder = tmp_path_factory.mktemp("runs") / "toy"
+    latentgen.train(data=toy_file, out=folder, steps=120, quiet=True, **TINY)
+    return folder

@@ -1,0 +1,40 @@
+import pytest
+
+from latentgen.config import DecodingConfig
+from latentgen.decoding.ranking import Draft, Reply, rank
+from latentgen.text.lexicon import Lexicon
+
+KNOWN = Lexicon.learn(
+    [["i", "love", "like", "tea", "it", "so", "much", "no", "thanks", "(", ")", "."]], [["ok", "then"]]
+)
+
+
+def draft(text, log_prob=-3.0):
+    return Draft(Reply(text, text.split(), None), log_prob, None, 0.0)
+
+
+def texts(drafts, n, post=frozenset()):
+    return [candidate.text for candidate in rank(drafts, post, KNOWN, n, DecodingConfig())]
+
+
+@pytest.mark.parametrize("flawed", ["i love teaa", "i love i love", "i love ( tea"])
+def test_a_likelier_draft_loses_if_it_is_misspelt_stutters_or_leaves_a_bracket_open(flawed):
+    assert texts([draft(flawed, -1.0), draft("i like it")], 1) == ["i like it"]
+
+
+def test_a_word_from_the_post_is_not_misspelt():
+    assert texts([draft("i love rooibos", -1.0), draft("i like it")], 1, post={"rooibos"}) == ["i love rooibos"]
+
+
+def test_a_reply_that_would_fit_any_post_loses():
+    assert texts([draft("ok then", -2.0), draft("i like tea")], 1) == ["i like tea"]
+
+
+def test_repeating_the_post_loses():
+    assert texts([draft("i love tea", -2.0), draft("no thanks .")], 1, post={"i", "love", "tea"}) == ["no thanks ."]
+
+
+def test_candidates_are_different_and_unlike_each_other():
+    drafts = [draft("i love tea so much", -1.0)] * 2 + [draft("i love tea so much .", -2.0), draft("no thanks", -1.0)]
+    assert texts(drafts, 2) == ["i love tea so much", "no thanks"]
+    assert len(texts(drafts, 9)) == 3

@@ -1,0 +1,34 @@
+"""Prints docs/settings.md: `python -m tests.settings_page > docs/settings.md`."""
+
+import json
+
+from latentgen.config import Config, Section
+
+HEADING = """# Settings
+
+Give settings in a YAML file, with `--set name=value`, or as keyword arguments of `latentgen.train`. Options override
+the file, and paths are relative to the working folder. A dotted name is a nested key in YAML. `generate` and `evaluate`
+take the `decoding` settings. Where the default is blank, training chooses a value.
+
+This page is generated from `latentgen/config.py` by `python -m tests.settings_page`.
+
+| Setting | Default | Meaning |
+|---|---|---|
+"""
+
+
+def rows(section, prefix=""):
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from rows(type(field.default), f"{name}.")
+        else:
+            default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+            yield f"| `{prefix}{name}` | {default} | {field.description} |\n"
+
+
+def settings_page():
+    return HEADING + "".join(rows(Config))
+
+
+if __name__ == "__main__":
+    print(settings_page(), end="")

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+
+from latentgen import UserError
+from latentgen.config import Config, configure, parse_assignments
+from latentgen.training.settings import gather_settings
+from tests.settings_page import settings_page
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(
+    "assignment, message",
+    [
+        ("generator.widht=64", "Did you mean 'generator.width'"),
+        ("kl_weight=0", "Did you mean 'joint.kl_weight'"),
+        ("minuts=3", "Did you mean 'minutes'"),
+        ("generator.width=wide", "'generator.width' cannot be 'wide'"),
+        ("generator.width=30", "4 heads do not divide a width of 30"),
+        ("minutes=.inf", "'minutes' cannot be inf"),
+        ("latent=pos", "'pos-sample' or 'none'"),
+        ("seed", "key=value"),
+        ("data=[a", "not valid YAML"),
+    ],
+)
+def test_a_bad_setting_is_explained(assignment, message):
+    with pytest.raises(UserError, match=message):
+        configure(Config(), parse_assignments([assignment]))
+
+
+def test_options_override_the_file_one_setting_at_a_time(tmp_path):
+    file = tmp_path / "run.yaml"
+    file.write_text(
+        "minutes: 5\ndata: 对话.tsv\ngenerator:\n  width: 64\n  learning_rate: 1e-3\n", encoding="utf-8-sig"
+    )
+    config = gather_settings(file, {"steps": 9, "generator.width": 32})
+    assert (config.minutes, config.steps, config.data) == (None, 9, ["对话.tsv"])
+    assert (config.generator.width, config.generator.learning_rate) == (32, 0.001)
+
+
+def test_the_settings_page_is_current():
+    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == settings_page()
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda file: file.name)
+def test_the_bundled_configs_are_valid(file):
+    assert gather_settings(file, {}).data

@@ -1,0 +1,87 @@
+import json
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+
+import latentgen
+from latentgen import Responder, UserError
+from tests.toy import TINY, same_weights, toy_bags, weights
+
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+MODEL_FILES = [
+    "config.json",
+    "lexicon.json",
+    "model.safetensors",
+    "patterns.json",
+    "training-posts.json",
+    "vocabulary.json",
+]
+
+
+@pytest.fixture
+def model(toy_run, tmp_path):
+    return shutil.copytree(toy_run / "two-stage", tmp_path / "moved")
+
+
+def test_a_model_is_json_and_safetensors_with_a_card_and_works_after_a_move(model, toy_run):
+    assert sorted(path.name for path in model.iterdir()) == ["README.md", *MODEL_FILES]
+    assert json.loads((model / "config.json").read_text())["format_version"] == 1
+    here, there = (Responder.from_pretrained(folder) for folder in (toy_run / "two-stage", model))
+    assert here.generate("Any more tea?", n=3) == there.generate("Any more tea?", n=3)
+
+
+def test_a_model_of_format_1_still_answers():
+    (reply,) = Responder.from_pretrained(FORMAT_1).generate("Do you like tea?")
+    assert (reply.text, reply.pattern) == ("I want tea.", ["PRP", "VBP", "NN", "."])
+
+
+def test_a_run_folder_of_format_1_is_still_the_same_run(tmp_path):
+    run = shutil.copytree(FORMAT_1, tmp_path / "run")
+    latentgen.train(data=toy_bags(), out=run, steps=120, quiet=True, **TINY)
+    assert same_weights(weights(run), weights(FORMAT_1))
+
+
+def test_saving_never_overwrites(model, tmp_path):
+    responder = Responder.from_pretrained(model)
+    responder.save_pretrained(tmp_path / "copy")
+    assert Responder.from_pretrained(tmp_path / "copy").generate("Tea?") == responder.generate("Tea?")
+    with pytest.raises(UserError, match="already holds files"):
+        responder.save_pretrained(tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", MODEL_FILES)
+@pytest.mark.parametrize("damage", ["missing", "cut short", "another shape"])
+def test_a_damaged_file_is_named(model, name, damage):
+    content = (model / name).read_bytes()
+    (model / name).unlink()
+    if damage != "missing":
+        (model / name).write_bytes(content[: len(content) // 2] if damage == "cut short" else b"7")
+    with pytest.raises(UserError, match=name):
+        Responder.from_pretrained(model)
+
+
+def test_a_flipped_bit_in_the_weights_is_noticed(model):
+    content = bytearray((model / "model.safetensors").read_bytes())
+    content[-9] ^= 1
+    (model / "model.safetensors").write_bytes(content)
+    with pytest.raises(UserError, match="checksum"):
+        Responder.from_pretrained(model)
+
+
+def test_a_newer_format_asks_for_an_upgrade(model):
+    (model / "config.json").write_text('{"format_version": 99}')
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
+        Responder.from_pretrained(model)
+
+
+def test_a_hub_id_is_downloaded_but_a_mistyped_folder_is_not(model, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: asked.append(name) or model)
+    monkeypatch.chdir(tmp_path)
+    assert Responder.from_pretrained("team/replies").generate("Tea?")
+    for typo in ("moved/typo", "runs/typo", "typo"):
+        with pytest.raises(UserError, match="no model folder"):
+            Responder.from_pretrained(typo)
+    assert asked == ["team/replies"]

@@ -112,6 +112,8 @@ def configure(base: SectionT, *layers: Mapping[str, Any]) -> SectionT:
     values = base.model_dump(exclude_unset=True)
     for layer in layers:
         for name, value in flatten(layer).items():
+            if value is None and isinstance(getattr(base, name, None), Section):
+                continue  # a heading with nothing under it
             if name not in names:
                 raise UserError(_unknown_setting(name, names))
             section, _, key = name.rpartition(".")

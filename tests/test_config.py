@@ -32,7 +32,7 @@ def test_a_bad_setting_is_explained(assignment, message):
 def test_options_override_the_file_one_setting_at_a_time(tmp_path):
     file = tmp_path / "run.yaml"
     file.write_text(
-        "minutes: 5\ndata: 对话.tsv\ngenerator:\n  width: 64\n  learning_rate: 1e-3\n", encoding="utf-8-sig"
+        "joint:\nminutes: 5\ndata: 对话.tsv\ngenerator:\n  width: 64\n  learning_rate: 1e-3\n", encoding="utf-8-sig"
     )
     config = gather_settings(file, {"steps": 9, "generator.width": 32})
     assert (config.minutes, config.steps, config.data) == (None, 9, ["对话.tsv"])

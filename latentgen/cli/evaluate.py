@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Json, Seed, Settings
+from latentgen.cli.options import Columns, Device, Json, Report, Seed, Settings
 
 
 def evaluate(
@@ -14,7 +13,7 @@ def evaluate(
         list[str] | None, Option(metavar="FILE...", help="For the retrieval control, if the training data has moved.")
     ] = None,
     unit: Annotated[str, Option(metavar="word|char|given", help="What the measures count.")] = "word",
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")] = None,
+    report: Report = None,
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Json
+from latentgen.cli.options import Columns, Json, Report
 
 Hypotheses = Annotated[
     list[Path],
@@ -29,7 +29,7 @@ def score(
     train: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="The training corpus, for the retrieval control.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Score any system's replies, beside controls that show what the scores are worth."""

@@ -1,4 +1,9 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+Latent = Sequence[str]  # a pattern's tags, or a sentence's words with their spacing
+LatentForm = Literal["tags", "sentence"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The model card."""
 
 from importlib.metadata import version
+from pathlib import PurePath
 
 from latentgen.storage import FORMAT_VERSION, Blueprint
 
@@ -8,6 +9,11 @@ from latentgen.storage import FORMAT_VERSION, Blueprint
 def model_card(blueprint: Blueprint, stage: str, parameters: int) -> str:
     config = blueprint.config
     language = "" if config.tagger == "given" else f"language: {config.language}\n"
+    shape = f"width {config.generator.width}; {config.generator.layers} layers a side"
+    origin = f"from {PurePath(config.generator.pretrained).name}" if config.generator.pretrained else shape
+    held = "one training sentence as an example of each pattern, " if blueprint.examples else ""
+    if config.latent == "sentence":
+        held = f"{len(blueprint.candidates):,} training sentences, word for word, "
     return f"""---
 library_name: latentgen
 {language}tags: [conversational]
@@ -25,13 +31,14 @@ candidates = responder.generate("...", n=5)
 | | |
 |---|---|
 | Language and tagger | {config.language}, {config.tagger} |
-| Latent | {config.latent}, with {len(blueprint.candidates):,} patterns |
+| Latent | {config.latent}, with {len(blueprint.candidates):,} candidates |
 | Last training stage | {stage} |
 | Training posts | {len(blueprint.training_posts):,} |
-| Size | {parameters:,} parameters; width {config.generator.width}; {config.generator.layers} layers a side |
+| Size | {parameters:,} parameters; {origin} |
 | Vocabulary | {len(blueprint.vocabulary):,} pieces |
 | Written by | latentgen {version("latentgen")}, format {FORMAT_VERSION} |
 
 The model has no knowledge beyond its corpus, and can repeat anything in it, including private or offensive text. This
-folder lists the corpus's words, and a short hash of each training post. Share it only as you would share the corpus.
+folder holds {held}a list of the corpus's words and a short hash of each training post.
+Share it only as you would share the corpus.
 """

@@ -17,6 +17,8 @@ class Section(BaseModel):
 
 
 class GeneratorConfig(Section):
+    pretrained: str | None = Field(None, description="A Hugging Face encoder-decoder to start from, by id or folder.")
+    append_tags: bool = Field(False, description="Put a pattern after the post, as the paper does, not in the decoder.")
     width: int | None = Field(None, ge=8, description="Size of the hidden states.")
     layers: int | None = Field(None, ge=1, description="Layers in the encoder, and in the decoder.")
     heads: int = Field(4, ge=1, description="Attention heads; must divide the width.")
@@ -36,24 +38,42 @@ class GeneratorConfig(Section):
 
 
 class PredictorConfig(Section):
-    candidates: int | None = Field(None, ge=1, description="K, the number of patterns to choose among.")
+    candidates: int | None = Field(None, ge=1, description="K, the patterns or sentences to choose among.")
+    by_length: bool = Field(True, description="Take the commonest patterns of each length, not the commonest overall.")
+    encoder: str = Field(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        description="The Hugging Face model that embeds replies, for the `sentence` latent.",
+    )
     batch_posts: int = Field(64, ge=1, description="Posts in a batch.")
     learning_rate: float = Field(2e-3, gt=0, description="Peak rate.")
 
 
 class JointConfig(Section):
-    samples: int = Field(4, ge=2, description="Patterns sampled for each post; each is the others' baseline.")
+    reward: str = Field("max_f1", description="A built-in reward, or your own as `module:function`.")
+    samples: int = Field(4, ge=2, description="Latents sampled for each post; each is the others' baseline.")
     batch_posts: int = Field(48, ge=1, description="Posts in a batch.")
     kl_weight: float = Field(0.025, ge=0, description="Penalty for leaving the pretrained predictor.")
     learning_rate: float = Field(2e-3, gt=0, description="The predictor's peak rate.")
     generator_learning_rate: float = Field(2e-4, ge=0, description="The generator's peak rate.")
+    sampled_loss: float = Field(
+        0.0, ge=0, le=1, description="Share of the generator's loss that is under a sampled latent, as in the paper."
+    )
     freeze_predictor: bool = Field(False, description="Tune only the generator: the control for REINFORCE.")
 
 
 class DecodingConfig(Section):
-    drafts: int = Field(16, ge=1, le=1024, description="Patterns tried for each post; at least 3n.")
-    beam: int = Field(2, ge=1, le=64, description="Replies for each pattern. A plain model samples as many in all.")
-    temperature: float = Field(0.7, ge=0.05, description="For sampling drafts, in a model without a latent.")
+    method: Literal["mbr", "greedy", "beam", "sample"] = Field(
+        "mbr", description="`mbr` ranks many drafts by consensus; the others write only the replies asked for."
+    )
+    drafts: int = Field(16, ge=1, le=1024, description="Latents that `mbr` tries for each post; at least 3n.")
+    beam: int = Field(2, ge=1, le=64, description="Replies for each latent. A plain model samples as many in all.")
+    temperature: float = Field(0.7, ge=0.05, description="For sampling.")
+    top_k: int | None = Field(None, ge=1, description="Sample among this many of the likeliest pieces; all if null.")
+    top_p: float = Field(1.0, gt=0, le=1, description="Sample among the likeliest pieces that add up to this share.")
+    min_words: int = Field(1, ge=1, description="Shortest reply, counting punctuation marks as words.")
+    max_words: int | None = Field(None, ge=1, description="Longest reply; `generator.max_reply_words` if null.")
+    banned: list[str] = Field([], description="Words or phrases that never appear, in any case.")
+    no_repeat: int = Field(2, ge=0, description="Block a second use of any run of this many pieces; 0 allows it.")
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
     pattern_weight: float = Field(0.05, description="Rank by the pattern's log-probability.")
     likelihood_weight: float = Field(
@@ -64,6 +84,17 @@ class DecodingConfig(Section):
     echo_weight: float = Field(0.5, description="Rank down a reply that mostly repeats the post.")
     variety_weight: float = Field(1.0, description="Among several candidates, avoid those like one already chosen.")
 
+    @field_validator("banned", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _limits_in_order(self) -> Self:
+        if self.max_words is not None and self.min_words > self.max_words:
+            raise ValueError(f"min_words is {self.min_words}, above max_words")
+        return self
+
 
 class Config(Section):
     data: list[str] = Field([], description="Training corpus; the embedded demo corpus if empty.")
@@ -73,7 +104,9 @@ class Config(Section):
     init: str | None = Field(None, description="A trained model to start from.")
     language: str | None = Field(None, description="`zh`, `en`, or `given` for your own words and tags.")
     tagger: str | None = Field(None, description="For Chinese, `jieba` or the faster `rjieba`.")
-    latent: Literal["pos-sample", "none"] = Field("pos-sample", description="The kind of latent pattern.")
+    latent: Literal["pos-sample", "pos-generate", "sentence", "none"] = Field(
+        "pos-sample", description="The kind of latent."
+    )
     stage: StageName | None = Field(None, description="Run only this stage.")
     minutes: float | None = Field(
         None, gt=0, description="Wall-clock budget for the stages run; 10, or 1.5 for the demo."

@@ -8,20 +8,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from latentgen.candidate import Latent
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
 from latentgen.corpus.turns import legible
+from latentgen.decoding.bans import bans_of
 from latentgen.decoding.ranking import Draft, Reply
-from latentgen.decoding.rules import Rules
+from latentgen.decoding.rules import Restrictions, Rules
 from latentgen.decoding.search import Beam, Hypothesis, Sample, search
-from latentgen.latents import PREDICTORS
+from latentgen.latents import PREDICTORS, form_of
+from latentgen.models.backbone import Backbone
 from latentgen.models.generator import Generator, Posts
-from latentgen.models.guide import Pattern
+from latentgen.models.guided import GuidedGenerator
 from latentgen.storage import Blueprint
+from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import bare_words
 from latentgen.text.languages import get_language
-from latentgen.text.vocabulary import LONGEST_PIECE
+from latentgen.text.vocabulary import LONGEST_PIECE, SLOTS
 
 _NOISE_STEPS = 256
 
@@ -29,19 +33,24 @@ _NOISE_STEPS = 256
 class Prompt(NamedTuple):
     pieces: list[int]
     rare: list[str]
-    words: set[str]
+    words: set[str]  # of the post
+    earlier_words: set[str]  # of its context
 
 
 class Model(nn.Module):
+    generator: Generator
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.blueprint, config = blueprint, blueprint.config
-        self.language = get_language(config.language, config.tagger)
-        guided = config.latent != "none"
-        self.generator = Generator(config.generator, blueprint.vocabulary, blueprint.tags if guided else None)
-        width = self.generator.embedding.embedding_dim
-        self.predictor = PREDICTORS[config.latent](blueprint.candidates, width) if guided else None
-        self.rules = Rules(blueprint.vocabulary, guided)
+        self.blueprint, config, vocabulary = blueprint, blueprint.config, blueprint.vocabulary
+        self.language, self.form = get_language(config.language, config.tagger), form_of(config.latent)
+        if isinstance(vocabulary, BackboneVocabulary):
+            self.generator = Backbone(config.backbone or {}, vocabulary, self.form)
+        else:
+            self.generator = GuidedGenerator(config.generator, vocabulary, self.form, blueprint.tags)
+        kind = PREDICTORS.get(config.latent)
+        self.predictor = kind(blueprint.candidates, self.generator.width, blueprint.tags) if kind else None
+        self.rules = Rules(vocabulary, may_end=not self.generator.ends_with_pattern)
 
     def prompt(self, bag: Bag) -> Prompt:
         limit = self.blueprint.config.generator.max_post_pieces
@@ -50,58 +59,84 @@ class Model(nn.Module):
         tidied = (self.language.tidy(legible(text)[: limit * LONGEST_PIECE]) for text in texts)
         turns = [self.language.split(text) for text in tidied]
         pieces, rare = self.blueprint.vocabulary.encode_post(turns, limit)
-        return Prompt(pieces, rare, {word for words in turns for word in bare_words(words)})
+        post, *earlier = (set(bare_words(words)) for words in turns)
+        return Prompt(pieces, rare, post, set().union(*earlier))
+
+    def lengths(self, config: DecodingConfig) -> range:
+        """The numbers of words that a reply may have."""
+        most = self.blueprint.config.generator.max_reply_words
+        return range(config.min_words, min(config.max_words or most, most) + 1)
 
     @torch.no_grad()
     def draft(
-        self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Pattern | None, seed: int | None
+        self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None, seed: int
     ) -> list[list[Draft]]:
-        """At least `config.drafts` replies for each post, spread over its likeliest patterns or all in a forced one.
-
-        A model without a latent samples them or, given no seed, takes them from one wide beam.
-        """
+        """Replies to each post, spread over its `config.drafts` likeliest latents or all under a forced one."""
         posts = self.generator.encode([prompt.pieces for prompt in prompts])
-        patterns: list[Pattern] | None = None
+        latents: list[Latent] | None = None
         log_probs = torch.zeros(len(prompts), 1)
         if forced:
-            patterns = [forced] * len(prompts)
+            latents = [forced] * len(prompts)
         elif self.predictor is not None:
-            patterns, log_probs = self.predictor.likeliest(posts, config.drafts)
-        strategy: Beam | Sample = Beam(max(config.beam, -(-config.drafts // log_probs.shape[1])))
-        if patterns is None and seed is not None:
-            log_probs = torch.zeros(len(prompts), config.drafts * config.beam)
-            strategy = Sample(config.temperature, _noise(prompts, log_probs.shape[1], seed).to(self.generator.device))
+            latents, log_probs = self.predictor.likeliest(posts, config.drafts, self.lengths(config))
 
-        per_post, pattern_log_probs = log_probs.shape[1], log_probs.flatten().tolist()
-        found = self.write(posts, per_post, patterns, strategy, config)
+        each = -(-config.drafts // log_probs.shape[1])  # replies wanted of a latent
+        strategy: Beam | Sample = Beam(1 if config.method == "greedy" else max(config.beam, each))
+        if self.samples(config):
+            each *= config.beam
+            latents = latents and [latent for latent in latents for _ in range(each)]
+            log_probs = log_probs.repeat_interleave(each, dim=1)
+            noise = _noise(prompts, log_probs.shape[1], seed).to(self.generator.device)
+            strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
+
+        per_post, latent_log_probs = log_probs.shape[1], log_probs.flatten().tolist()
         drafts: list[list[Draft]] = [[] for _ in prompts]
-        for request, hypotheses in enumerate(found):
-            post, pattern = request // per_post, patterns[request] if patterns else None
-            drafts[post] += [
-                Draft(
-                    self.read(hypothesis, prompts[post].rare), hypothesis.log_prob, pattern, pattern_log_probs[request]
-                )
-                for hypothesis in hypotheses
-            ]
+        for request, hypotheses in enumerate(self.write(posts, per_post, latents, strategy, config)):
+            post, latent = request // per_post, latents[request] if latents else None
+            for hypothesis in hypotheses:
+                draft = self.read(hypothesis, prompts[post].rare, latent, latent_log_probs[request])
+                if self._permitted(draft.reply, config):
+                    drafts[post].append(draft)
         return drafts
+
+    def samples(self, config: DecodingConfig) -> bool:
+        """Without latents to tell them apart, the drafts of `mbr` are samples."""
+        return config.method == "sample" or (config.method == "mbr" and self.predictor is None)
 
     def write(
         self,
         posts: Posts,
         per_post: int,
-        patterns: Sequence[Pattern] | None,
+        latents: Sequence[Latent] | None,
         strategy: Beam | Sample,
         config: DecodingConfig | None = None,
     ) -> list[list[Hypothesis]]:
         """The hypotheses of `per_post` requests for each post."""
-        penalty = (config or self.blueprint.config.decoding).repeat_penalty
-        max_words = self.blueprint.config.generator.max_reply_words
-        return search(self.generator, self.rules, posts, per_post, patterns, strategy, max_words, penalty)
+        config = config or self.blueprint.config.decoding
+        slots = [len(set(post).intersection(SLOTS)) for post in posts.pieces for _ in range(per_post)]
+        most_words = [self.lengths(config).stop - 1] * len(slots)
+        if latents and self.generator.ends_with_pattern:
+            most_words = list(map(len, latents))
+        banned = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary).spellings
+        restrictions = Restrictions(self.rules, config, most_words, slots, banned)
+        with torch.no_grad():
+            return search(self.generator.writer(posts, per_post, latents), restrictions, strategy)
 
-    def read(self, hypothesis: Hypothesis, rare: Sequence[str]) -> Reply:
+    def read(
+        self, hypothesis: Hypothesis, rare: Sequence[str], latent: Latent | None, latent_log_prob: float = 0.0
+    ) -> Draft:
         text = self.language.tidy(self.blueprint.vocabulary.decode(hypothesis.pieces, rare))
         words, tags = self.language.tag(text)
-        return Reply(text, bare_words(words), tags if all(tags) else None)
+        reply = Reply(text, bare_words(words), tags if all(tags) else None)
+        if self.form == "sentence" and latent:
+            return Draft(reply, hypothesis.log_prob, None, latent_log_prob, "".join(latent))
+        return Draft(reply, hypothesis.log_prob, latent, latent_log_prob)
+
+    def _permitted(self, reply: Reply, config: DecodingConfig) -> bool:
+        """The search works on pieces, and the finished text may fall into other words."""
+        bans = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary)
+        fits = config.min_words <= len(reply.words) <= (config.max_words or len(reply.words))
+        return fits and not bans.found_in(reply.text)
 
 
 def _noise(prompts: Sequence[Prompt], count: int, seed: int) -> Tensor:

@@ -9,16 +9,16 @@ import torch
 from torch import Tensor
 
 from latentgen import storage
-from latentgen.candidate import Candidate
+from latentgen.candidate import Candidate, Latent
 from latentgen.card import model_card
 from latentgen.config import DecodingConfig, configure, flatten
 from latentgen.corpus.bags import Bag
-from latentgen.decoding.ranking import rank
+from latentgen.corpus.turns import legible
+from latentgen.decoding.ranking import Draft, first_different, likelihood, rank
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically
 from latentgen.files.text import local_path
-from latentgen.model import Model
-from latentgen.models.guide import Pattern
+from latentgen.model import Model, Prompt
 from latentgen.models.hardware import choose_device
 
 logger = logging.getLogger(__name__)
@@ -26,10 +26,13 @@ logger = logging.getLogger(__name__)
 MOST_CANDIDATES = 100
 _DRAFTS_PER_CANDIDATE = 3
 _LANES_ON_CPU, _LANES_ON_GPU = 768, 16_384  # replies being written at once
+_SMALL_ON_CPU, _SMALL_ON_GPU = 5e6, 50e6  # weights
+_LEAST_LIGHTNESS = 0.08
+_SAMPLING_SETTINGS = {"temperature", "top_k", "top_p"}
 
 
 class Responder(Model):
-    """Answers a post with several replies, each following a pattern."""
+    """Answers a post with several replies, each following a latent."""
 
     stage = storage.UNTRAINED  # the last stage that changed the weights
 
@@ -68,49 +71,64 @@ class Responder(Model):
         write_atomically(folder / storage.CARD, card.encode())
         storage.write_tensors(folder / storage.WEIGHTS, weights, self.stage)
 
+    @property
+    def lightness(self) -> float:
+        """From 1 down: the share of a small model's workload that this one should be given."""
+        weights = sum(parameter.numel() for parameter in self.generator.parameters())
+        return min(1.0, max(_LEAST_LIGHTNESS, (_SMALL_ON_CPU if self._on_cpu else _SMALL_ON_GPU) / weights))
+
+    @property
+    def _on_cpu(self) -> bool:
+        return self.generator.device.type == "cpu"
+
     def generate(
         self,
         post: str,
         n: int = 1,
         *,
         context: Sequence[str] = (),
-        pattern: str | Pattern | None = None,
+        pattern: str | Latent | None = None,
         like: str | None = None,
+        banned: Sequence[str] = (),
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> list[Candidate]:
         """`n` different replies, best first.
 
         `context` holds earlier turns, oldest first. `pattern` gives the tags to follow, and `like` a reply to take them
-        from. `settings` overrides decoding settings, as in `{"beam": 4}`.
+        from, or the sentence for a model of that latent. `banned` adds to the words that never appear.
+        `settings` overrides decoding settings, as in `{"beam": 4}`.
         """
         if not isinstance(post, str):
             raise UserError("`generate` answers one post, given as text. For several, use `generate_many`.")
         bag = Bag(post, context=(context,) if isinstance(context, str) else tuple(context))
-        return next(self.generate_many([bag], n, pattern=pattern, like=like, seed=seed, settings=settings))
+        return next(
+            self.generate_many([bag], n, pattern=pattern, like=like, banned=banned, seed=seed, settings=settings)
+        )
 
     def generate_many(
         self,
         posts: Sequence[str | Bag],
         n: int = 1,
         *,
-        pattern: str | Pattern | None = None,
+        pattern: str | Latent | None = None,
         like: str | None = None,
+        banned: Sequence[str] = (),
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> Iterator[list[Candidate]]:
         """What `generate` gives for each post, in order, computed in batches."""
         if not 1 <= n <= MOST_CANDIDATES:
             raise UserError(f"The number of replies must be from 1 to {MOST_CANDIDATES}, not {n}.")
-        config = self._decoding(settings or {}, n)
-        forced = self._requested_pattern(pattern, like)
-        lanes = _LANES_ON_CPU if self.generator.device.type == "cpu" else _LANES_ON_GPU
-        size = max(1, lanes // (config.drafts * config.beam))
+        config = self._decoding(settings or {}, n, banned)
+        forced = self._requested_latent(pattern, like, self.lengths(config))
+        lanes = _LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU
+        size = max(1, round(lanes * self.lightness) // (config.drafts * config.beam))
         bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
         if not self.blueprint.config.reads_context and any(bag.context for bag in bags):
             logger.warning("The context is not used, because this model's training data had none.")
         if self.predictor is not None and self.stage == "generator" and not forced:
-            logger.warning("This model has not had the predictor stage, so it tries the same patterns for every post.")
+            logger.warning("This model has not had the predictor stage, so it tries the same latents for every post.")
         return (
             candidates
             for start in range(0, len(bags), size)
@@ -118,36 +136,64 @@ class Responder(Model):
         )
 
     def _answer(
-        self, bags: Sequence[Bag], n: int, forced: Pattern | None, seed: int, config: DecodingConfig
+        self, bags: Sequence[Bag], n: int, forced: Latent | None, seed: int, config: DecodingConfig
     ) -> Iterator[list[Candidate]]:
         prompts = [self.prompt(bag) for bag in bags]
+        if config.method == "greedy" and (forced or self.predictor is None):
+            n = 1  # there is no other greedy reply
         for prompt, drafts in zip(prompts, self.draft(prompts, config, forced, seed), strict=True):
-            if len({draft.reply.text for draft in drafts}) < n:  # a confident model samples only a few
-                wider = config.model_copy(update={"drafts": 2 * config.drafts, "beam": 2 * config.beam})
-                drafts += self.draft([prompt], wider, forced, seed=None)[0]
-            yield rank(drafts, prompt.words, self.blueprint.lexicon, n, config)
+            if config.method in ("greedy", "beam"):
+                drafts.sort(key=likelihood, reverse=True)
+            if len({draft.reply.text for draft in drafts}) < n:
+                drafts += self._further_drafts(prompt, config, forced)
+            if config.method == "mbr":
+                yield rank(drafts, prompt.words, prompt.earlier_words, self.blueprint.lexicon, n, config)
+            else:
+                yield first_different(drafts, n)
 
-    def _decoding(self, settings: Mapping[str, Any], n: int) -> DecodingConfig:
+    def _further_drafts(self, prompt: Prompt, config: DecodingConfig, forced: Latent | None) -> list[Draft]:
+        """For when a confident model samples only a few, or the limits leave few."""
+        wider = config.model_copy(update={"method": "beam", "drafts": 2 * config.drafts + 4, "beam": 2 * config.beam})
+        return sorted(self.draft([prompt], wider, forced, seed=0)[0], key=likelihood, reverse=True)
+
+    def _decoding(self, settings: Mapping[str, Any], n: int, banned: Sequence[str]) -> DecodingConfig:
         named = {name.removeprefix("decoding."): value for name, value in flatten(settings).items()}
         config = configure(self.blueprint.config.decoding, named)
-        return configure(config, {"drafts": max(config.drafts, _DRAFTS_PER_CANDIDATE * n)})
+        if not self.lengths(config):
+            most = self.blueprint.config.generator.max_reply_words
+            raise UserError(f"min_words is {config.min_words}, but this model writes at most {most} words.")
+        if not self.samples(config) and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
+            logger.warning("%s has no effect without method=sample.", unused[0])
+        drafts = max(config.drafts, _DRAFTS_PER_CANDIDATE * n) if config.method == "mbr" else n
+        # A request may add to the words that its model bans, and never takes any away.
+        asked = [banned] if isinstance(banned, str) else banned
+        every_ban = [*self.blueprint.config.decoding.banned, *config.banned, *asked]
+        return configure(config, {"drafts": drafts, "banned": every_ban})
 
-    def _requested_pattern(self, pattern: str | Pattern | None, like: str | None) -> Pattern | None:
+    def _requested_latent(self, pattern: str | Latent | None, like: str | None, lengths: range) -> Latent | None:
         if pattern is None and like is None:
             return None
         if pattern is not None and like is not None:
             raise UserError("Give a pattern or an example reply to follow, not both.")
-        if self.predictor is None:
+        if self.form is None:
             raise UserError("This model was trained with --latent none, so it cannot follow a pattern.")
-        tags = pattern.split() if isinstance(pattern, str) else list(pattern or ())
-        if like is not None:
-            tags = self.language.tag(self.language.tidy(like)).tags
-            if not all(tags):
-                raise UserError("This model has no tagger, so write the example as word/TAG word/TAG.")
-        limit = self.blueprint.config.generator.max_reply_words
-        if not 1 <= len(tags) <= limit:
-            raise UserError(f"A pattern must have from 1 to {limit} words, not {len(tags)}.")
+        words, tags = self.language.tag(self.language.tidy(legible(like or "")))
+        if self.form == "sentence":
+            if like is None:
+                raise UserError("This model follows example sentences, not tags. Give one with --like.")
+            return _of_length(words, range(1, self.blueprint.config.generator.max_reply_words + 1), "An example")
+        if not all(tags):
+            raise UserError("This model has no tagger, so write the example as word/TAG word/TAG.")
+        if pattern is not None:
+            tags = pattern.split() if isinstance(pattern, str) else list(pattern)
+        _of_length(tags, lengths, "A pattern")
         if unknown := [tag for tag in tags if tag not in self.blueprint.tags]:
             asked = f"'{unknown[0]}'" + ("" if like is None else f", which the example has ({' '.join(tags)})")
             raise UserError(f"This model has no tag {asked}. Its tags are:\n{' '.join(self.blueprint.tags)}")
         return tags
+
+
+def _of_length(latent: Latent, lengths: range, kind: str) -> Latent:
+    if len(latent) not in lengths:
+        raise UserError(f"{kind} must have from {lengths[0]} to {lengths[-1]} words, not {len(latent)}.")
+    return latent

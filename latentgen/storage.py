@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,17 +13,18 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
+from latentgen.candidate import Latent
 from latentgen.config import DecodingConfig, GeneratorConfig, Section
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.splitting import post_key
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically, write_json
 from latentgen.files.text import local_path
-from latentgen.models.guide import Pattern
+from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, VOCABULARY, PATTERNS, WEIGHTS = "config.json", "vocabulary.json", "patterns.json", "model.safetensors"
 LEXICON, TRAINING_POSTS, CARD = "lexicon.json", "training-posts.json", "README.md"
 UNTRAINED = "untrained"
@@ -37,6 +38,7 @@ class ModelConfig(Section):
     reads_context: bool  # earlier turns would only confuse a model that never saw any
     generator: GeneratorConfig
     decoding: DecodingConfig
+    backbone: dict[str, Any] | None = None  # the transformers config of a pretrained generator
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,12 @@ class Blueprint:
     """All of a model but its weights."""
 
     config: ModelConfig
-    vocabulary: Vocabulary
+    vocabulary: Vocabulary | BackboneVocabulary
     lexicon: Lexicon
     tags: list[str]
-    candidates: list[Pattern]
+    candidates: list[Latent]
     training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
+    examples: list[str] = field(default_factory=list)  # a training reply for each pattern; format 1 has none
 
     def unseen(self, bags: Sequence[Bag]) -> list[Bag]:
         """The bags whose posts the model has not trained on."""
@@ -59,7 +62,8 @@ class Blueprint:
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / VOCABULARY, self.vocabulary.to_json(), indent=None)
         write_json(folder / LEXICON, self.lexicon.to_json(), indent=None)
-        write_json(folder / PATTERNS, {"tags": self.tags, "candidates": self.candidates}, indent=None)
+        patterns = {"tags": self.tags, "candidates": self.candidates, "examples": self.examples}
+        write_json(folder / PATTERNS, patterns, indent=None)
         write_json(folder / TRAINING_POSTS, sorted(self.training_posts), indent=None)
         write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **self.config.model_dump()})
 
@@ -70,16 +74,16 @@ class Blueprint:
         with reading(folder / CONFIG) as path:
             config = ModelConfig.model_validate(read_versioned(path))
         with reading(folder / VOCABULARY) as path:
-            vocabulary = Vocabulary(**json.loads(path.read_bytes()))
+            vocabulary = (BackboneVocabulary if config.backbone else Vocabulary)(**json.loads(path.read_bytes()))
         with reading(folder / LEXICON) as path:
             lexicon = Lexicon(**json.loads(path.read_bytes()))
         with reading(folder / TRAINING_POSTS) as path:
             training_posts = frozenset(json.loads(path.read_bytes()))
         with reading(folder / PATTERNS) as path:
             patterns = json.loads(path.read_bytes())
-            tags = list(patterns["tags"])
-            candidates: list[Pattern] = list(map(tuple, patterns["candidates"]))
-        return cls(config, vocabulary, lexicon, tags, candidates, training_posts)
+            tags, examples = list(patterns["tags"]), list(patterns.get("examples", ()))
+            candidates: list[Latent] = list(map(tuple, patterns["candidates"]))
+        return cls(config, vocabulary, lexicon, tags, candidates, training_posts, examples)
 
 
 def post_digests(posts: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -52,3 +53,11 @@ def toy_run(tmp_path_factory, toy_file):
     folder = tmp_path_factory.mktemp("runs") / "toy"
     latentgen.train(data=toy_file, out=folder, steps=120, quiet=True, **TINY)
     return folder
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory):
+    """The folder of a tiny Hugging Face model of the given family."""
+    from tests.toy import tiny_pretrained
+
+    return cache(lambda family: tiny_pretrained(tmp_path_factory.mktemp(family), family))

@@ -1,7 +1,7 @@
 import pytest
 
 from latentgen import Responder, UserError
-from tests.toy import RIGHT_PATTERN, random_responder
+from tests.toy import KINDS, RIGHT_PATTERN, random_responder
 
 ODD_POSTS = [
     "Do you like tea?",
@@ -20,9 +20,9 @@ def responder(toy_run):
     return Responder.from_pretrained(toy_run)
 
 
-@pytest.mark.parametrize("latent", ["pos-sample", "none"])
-def test_a_batch_equals_its_posts_one_at_a_time(latent):
-    model = random_responder(latent)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_batch_equals_its_posts_one_at_a_time(kind):
+    model = random_responder(**KINDS[kind])
     for post, together in zip(ODD_POSTS, model.generate_many(ODD_POSTS, n=3, seed=7), strict=True):
         alone = model.generate(post, n=3, seed=7)
         assert [(reply.text, reply.pattern) for reply in together] == [(reply.text, reply.pattern) for reply in alone]

@@ -48,6 +48,14 @@ THINGS = [
     "tower",
 ]
 RIGHT_PATTERN = ["PRP", "VBP", "NN", "."]
+# Every way in which a latent reaches the generator, as arguments of `random_responder`.
+KINDS = {
+    "pos-sample": {},
+    "pos-generate": {"latent": "pos-generate"},
+    "appended": {"append_tags": True},
+    "sentence": {"latent": "sentence"},
+    "none": {"latent": "none"},
+}
 TINY = {"generator.width": 32, "generator.layers": 1, "generator.batch_tokens": 256, "decoding.drafts": 4}
 
 
@@ -69,12 +77,12 @@ def write_bags(path, bags):
     return path
 
 
-def random_responder(latent="pos-sample"):
+def random_responder(latent="pos-sample", **generator):
     """Untrained, with weights large enough that every input matters."""
     tagged = [English().tag(text) for bag in toy_bags() for text in (bag["post"], *bag["responses"])]
     texts = [text.words for text in tagged]
     vocabulary = Vocabulary.learn(texts, 250, " ")
-    generator = GeneratorConfig(width=16, layers=2, heads=2, dropout=0.0, max_reply_words=6)
+    generator = GeneratorConfig(width=16, layers=2, heads=2, dropout=0.0, max_reply_words=6, **generator)
     config = ModelConfig(
         language="en",
         tagger="textblob",
@@ -85,6 +93,8 @@ def random_responder(latent="pos-sample"):
     )
     tags = sorted({tag for text in tagged for tag in text.tags})
     candidates = [("NN",), ("DT", "NN"), tuple(RIGHT_PATTERN), ("DT", "NN", "NN", "NN", ".")]
+    if latent == "sentence":
+        candidates = [tuple(words) for words in texts[1:5]]
     torch.manual_seed(0)
     responder = Responder(Blueprint(config, vocabulary, Lexicon.learn([], texts), tags, candidates, frozenset()))
     for parameter in responder.parameters():
@@ -92,6 +102,40 @@ def random_responder(latent="pos-sample"):
     responder.generator.write_bias.data.fill_(1.0)
     responder.stage = "generator"
     return responder.eval()
+
+
+def tiny_pretrained(folder, family):
+    """A random Hugging Face model with a tokeniser for the toy task: `t5`, `bart` or the encoder `bert`."""
+    import transformers
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+    texts = [text for bag in toy_bags() for text in (bag["post"], *bag["responses"])]
+    tokenizer, by_bytes = Tokenizer(models.BPE(unk_token="<unk>")), family == "bart"
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(False) if by_bytes else pre_tokenizers.Metaspace()
+    tokenizer.decoder = decoders.ByteLevel() if by_bytes else decoders.Metaspace()
+    trainer = trainers.BpeTrainer(
+        special_tokens=["<pad>", "</s>", "<unk>", "<s>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet() if by_bytes else [],
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator([*texts, "Tags: Like: Before: PRP VBP DT NN VB ."], trainer)
+    template = "<s> $A </s>" if by_bytes else "$A </s>"
+    tokenizer.post_processor = processors.TemplateProcessing(template, special_tokens=[("</s>", 1), ("<s>", 3)])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, unk_token="<unk>").save_pretrained(folder)
+
+    shared = {"vocab_size": tokenizer.get_vocab_size() + 3, "pad_token_id": 0, "eos_token_id": 1}
+    sides = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
+    bart = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sides.items()}
+    shapes = {
+        "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0},
+        "bart": {"d_model": 32, "bos_token_id": 3, "decoder_start_token_id": 1, "forced_eos_token_id": 1, **bart},
+        "bert": {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2},
+    }
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **shared, **shapes[family])
+    auto = transformers.AutoModel if family == "bert" else transformers.AutoModelForSeq2SeqLM
+    auto.from_config(config).save_pretrained(folder)
+    return str(folder)
 
 
 def weights(folder):

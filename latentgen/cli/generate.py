@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,7 +15,10 @@ def generate(
     context: Annotated[list[str] | None, Option(metavar="TURN", help="An earlier turn; repeat, oldest first.")] = None,
     n: Annotated[int, Option("-n", help="Different replies for each post.")] = 1,
     pattern: Annotated[str | None, Option(metavar="TAGS", help='Tags to follow, such as "r v n".')] = None,
-    like: Annotated[str | None, Option(metavar="REPLY", help="Follow the tags of this example reply.")] = None,
+    like: Annotated[str | None, Option(metavar="REPLY", help="Follow this example: its tags, or the sentence.")] = None,
+    ban_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Words or phrases that must never appear, one a line.")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,
@@ -29,6 +33,7 @@ def generate(
     from latentgen.corpus.bags import Bag
     from latentgen.corpus.reading import parse_columns, read_posts
     from latentgen.errors import UserError
+    from latentgen.files.text import read_text
 
     if not posts and input_file is None:
         raise UserError("Give a post to answer, or a file of them with --input.")
@@ -37,16 +42,17 @@ def generate(
         bags += read_posts(input_file, parse_columns(columns))
     bags = [Bag(bag.post, context=(*(context or ()), *bag.context)) for bag in bags]
     overrides = parse_assignments(settings or [])
+    banned = read_text(ban_file).splitlines() if ban_file else []
 
     from latentgen.reports.listing import listing
     from latentgen.responder import Responder
 
     responder = Responder.from_pretrained(model, device)
-    answers = responder.generate_many(bags, n, pattern=pattern, like=like, seed=seed, settings=overrides)
+    answers = responder.generate_many(bags, n, pattern=pattern, like=like, banned=banned, seed=seed, settings=overrides)
     for bag, candidates in zip(bags, answers, strict=True):
         if as_json:
             row = {"post": bag.post, "candidates": list(map(asdict, candidates))}
             print(json.dumps(row | ({"context": bag.context} if bag.context else {}), ensure_ascii=False))
         else:
             # One reply a line is what scorers and shell pipelines expect.
-            print(candidates[0].text if n == 1 else listing(bag.post, candidates))
+            print("".join(best.text for best in candidates) if n == 1 else listing(bag.post, candidates))

@@ -1,10 +1,10 @@
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from latentgen.cli.convert import Corpora
 from latentgen.cli.options import Columns, Json
 
 if TYPE_CHECKING:
@@ -12,12 +12,19 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    files: Corpora,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...|MODEL", help="Corpus files, or a model folder.")],
     columns: Columns = None,
     language: Annotated[str | None, typer.Option(help="zh, en or given. Found from the text if left out.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show a corpus's counts, lengths, duplicates and commonest patterns, and the posts that files share."""
+    """Show a corpus's counts, duplicates, patterns and leaks, or a model's patterns with examples."""
+    if len(files) == 1 and ((folder := Path(files[0]).expanduser()) / "model.safetensors").exists():
+        from latentgen.cli.inspect_model import describe_model, summarize_model
+
+        model = summarize_model(folder)
+        print(json.dumps(model, ensure_ascii=False) if as_json else describe_model(model))
+        return
+
     from latentgen.corpus.reading import parse_columns
     from latentgen.corpus.statistics import summarize
 

@@ -16,7 +16,9 @@ def train(
     minutes: Annotated[float | None, Option(help="Wall-clock budget for the stages together (default 10).")] = None,
     steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
     seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
-    latent: Annotated[str | None, Option(metavar="pos-sample|none", help="The kind of pattern.")] = None,
+    latent: Annotated[
+        str | None, Option(metavar="pos-sample|pos-generate|sentence|none", help="The kind of latent.")
+    ] = None,
     stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
     columns: Columns = None,
     settings: Settings = None,

@@ -1,8 +1,11 @@
 """Tagged bags as piece ids, ready to train on."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from latentgen.candidate import Latent
 from latentgen.corpus.tagged import TaggedBag
+from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
 from latentgen.text.vocabulary import Vocabulary
 
@@ -14,8 +17,8 @@ class Example(NamedTuple):
     post: list[int]
     rare: list[str]  # the characters in the post's slots
     replies: list[list[int]]
-    patterns: list[list[str]]  # each reply's tags
-    references: list[Tagged]  # the whole bag, for the reward
+    latents: list[Latent]  # what each reply is trained under
+    bag: TaggedBag  # whole, for the reward
 
     @property
     def size(self) -> int:
@@ -23,11 +26,13 @@ class Example(NamedTuple):
         return max(sum(map(len, self.replies)), len(self.post) // 4)
 
 
-def encode_bag(bag: TaggedBag, vocabulary: Vocabulary, max_post_pieces: int) -> list[Example]:
+def encode_bag(
+    bag: TaggedBag, vocabulary: Vocabulary | BackboneVocabulary, max_post_pieces: int, label: Callable[[Tagged], Latent]
+) -> list[Example]:
     post, rare = vocabulary.encode_post(bag.turns, max_post_pieces)
     examples = []
     for start in range(0, len(bag.replies), _MOST_REPLIES):
         replies = bag.replies[start : start + _MOST_REPLIES]
         pieces = [vocabulary.encode_reply(reply.words, rare) for reply in replies]
-        examples.append(Example(post, rare, pieces, [reply.tags for reply in replies], bag.replies))
+        examples.append(Example(post, rare, pieces, list(map(label, replies)), bag))
     return examples

@@ -1,21 +1,17 @@
 """Bags as words and tags, cached as Arrow files because tagging is the slow part of preparing a corpus."""
 
-import hashlib
-import json
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
 import pyarrow as pa
 from pyarrow import feather
 
 from latentgen.corpus.bags import Bag
-from latentgen.files.atomic import write_atomically
+from latentgen.files.cache import cache_path, store
 from latentgen.text.language import Language, Tagged
 from latentgen.text.tagging import tag_all
 
@@ -46,18 +42,13 @@ def tag_bags(bags: Sequence[Bag], language: Language) -> list[TaggedBag]:
 def _tag_with_cache(texts: list[str], language: Language) -> list[Tagged]:
     if len(texts) < _CACHED_FROM or language.tagger == "given":
         return list(tag_all(language, texts))
-    key = json.dumps([version("latentgen"), language.tagger, version(language.tagger), texts])
-    folder = Path(os.environ.get("LATENTGEN_CACHE") or platformdirs.user_cache_dir("latentgen"))
-    path = folder / f"tagged-{hashlib.sha256(key.encode()).hexdigest()[:32]}.arrow"
+    path = cache_path("tagged", [version("latentgen"), language.tagger, version(language.tagger), texts], ".arrow")
     try:
         return _read(path)
     except (OSError, pa.ArrowException):  # absent or damaged: either way it can be made again
         logger.info("Tagging %s texts with %s", f"{len(texts):,}", language.tagger)
     tagged = list(tag_all(language, texts))
-    try:
-        _write(path, tagged)
-    except OSError as error:
-        logger.warning("The tags could not be cached (%s). Set LATENTGEN_CACHE to a folder with room.", error)
+    _write(path, tagged)
     return tagged
 
 
@@ -71,7 +62,6 @@ def _read(path: Path) -> list[Tagged]:
 
 def _write(path: Path, tagged: list[Tagged]) -> None:
     table = pa.table([[text.words for text in tagged], [text.tags for text in tagged]], schema=_SCHEMA)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the corpus's text
     sink = pa.BufferOutputStream()
     feather.write_feather(table, sink)
-    write_atomically(path, sink.getvalue().to_pybytes())
+    store(path, sink.getvalue().to_pybytes())

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
-from latentgen.candidate import Candidate
+from latentgen.candidate import Candidate, Latent
 from latentgen.config import DecodingConfig
 from latentgen.metrics.diversity import stutters
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import echo, f1
-from latentgen.models.guide import Pattern
 from latentgen.text.lexicon import Lexicon
 
 _PAIRED_MARKS = list(zip("(（[【〔《“「『", ")）]】〕》”」』", strict=True))
@@ -26,22 +25,31 @@ class Reply(NamedTuple):
 class Draft(NamedTuple):
     reply: Reply
     log_prob: float
-    pattern: Pattern | None
-    pattern_log_prob: float
+    pattern: Latent | None
+    latent_log_prob: float
+    sentence: str | None = None
+
+    def candidate(self, score: float = 0.0) -> Candidate:
+        return Candidate(self.reply.text, list(self.pattern) if self.pattern else None, self.sentence, round(score, 4))
 
 
 def rank(
-    drafts: Sequence[Draft], post: AbstractSet[str], lexicon: Lexicon, n: int, config: DecodingConfig
+    drafts: Sequence[Draft],
+    post: AbstractSet[str],
+    context: AbstractSet[str],
+    lexicon: Lexicon,
+    n: int,
+    config: DecodingConfig,
 ) -> list[Candidate]:
     """Up to `n` different candidates, best first. `post` holds the words that the drafts could copy."""
     word_sets = [set(draft.reply.words) for draft in drafts]
     scores = [
-        config.pattern_weight * draft.pattern_log_prob
+        config.pattern_weight * draft.latent_log_prob
         + config.likelihood_weight * draft.log_prob / len(draft.reply.words)
         + config.consensus_weight * sum(f1(own, other) for other in word_sets) / len(drafts)
         - config.generic_weight * lexicon.chance_f1(own)
         - config.echo_weight * max(0.0, echo(draft.reply.words, post) - _FAIR_ECHO)
-        - _FLAW * _flaws(draft, lexicon.knows(own - post))
+        - _FLAW * _flaws(draft, lexicon.knows(own - post - context))
         for draft, own in zip(drafts, word_sets, strict=True)
     ]
 
@@ -57,7 +65,7 @@ def rank(
             for i, nearest in likeness.items()
             if drafts[i].reply.text != drafts[best].reply.text
         }
-    return [_candidate(drafts[i], scores[i]) for i in sorted(chosen, key=scores.__getitem__, reverse=True)]
+    return [drafts[i].candidate(scores[i]) for i in sorted(chosen, key=scores.__getitem__, reverse=True)]
 
 
 def _flaws(draft: Draft, well_spelled: bool) -> float:
@@ -68,7 +76,14 @@ def _flaws(draft: Draft, well_spelled: bool) -> float:
     return (not well_spelled) + stutters(words) + unpaired + astray
 
 
-def _candidate(draft: Draft, score: float) -> Candidate:
-    return Candidate(
-        draft.reply.text, pattern=None if draft.pattern is None else list(draft.pattern), score=round(score, 4)
-    )
+def first_different(drafts: Sequence[Draft], n: int) -> list[Candidate]:
+    """The first `n` different drafts, by their log-probability for each word."""
+    different: dict[str, Draft] = {}
+    for draft in drafts:
+        different.setdefault(draft.reply.text, draft)
+    candidates = [draft.candidate(likelihood(draft)) for draft in list(different.values())[:n]]
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def likelihood(draft: Draft) -> float:
+    return (draft.latent_log_prob + draft.log_prob) / len(draft.reply.words)

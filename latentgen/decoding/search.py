@@ -1,15 +1,13 @@
-"""The cached decoder that REINFORCE and `generate` share."""
+"""The cached decoder that REINFORCE, `generate` and the tag-writing predictor share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from latentgen.decoding.rules import Rules
-from latentgen.models.generator import Generator, Posts
-from latentgen.models.guide import Pattern
+from latentgen.decoding.rules import Restrictions
+from latentgen.models.generator import Writer
 from latentgen.text.vocabulary import END, PAD, START
 
 
@@ -36,53 +34,57 @@ class Sample:
 
     temperature: float
     noise: Tensor  # [requests, any number of steps], uniform
+    top_k: int | None = None
+    top_p: float = 1.0
     width = 1
 
     def choose(self, probs: Tensor, request: Tensor, step: int) -> Tensor:
+        draw = 1 - self.noise[request, step % self.noise.shape[1], None]  # above 0, so never a piece of probability 0
+        if self.top_k is None and self.top_p == 1:
+            return self._draw(probs, draw)
+        likeliest, pieces = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
+        return pieces.gather(1, self._draw(likeliest, draw))
+
+    def _draw(self, probs: Tensor, draw: Tensor) -> Tensor:
         cumulative = (probs / probs.amax(-1, keepdim=True)).pow_(1 / self.temperature).cumsum_(-1)
-        draw = 1 - self.noise[request, step % self.noise.shape[1]]  # above 0, so never a piece of probability 0
-        return torch.searchsorted(cumulative, draw[:, None] * cumulative[:, -1:])
+        total = cumulative[:, -1:]
+        if self.top_p < 1:
+            total = cumulative.gather(1, _place(cumulative, self.top_p * total))
+        return _place(cumulative, draw * total)
+
+
+def _place(cumulative: Tensor, mass: Tensor) -> Tensor:
+    # Clamped for a reply that no piece may continue, which then ends with probability 0.
+    return torch.searchsorted(cumulative, mass).clamp_(max=cumulative.shape[1] - 1)
 
 
 @torch.no_grad()
-def search(
-    generator: Generator,
-    rules: Rules,
-    posts: Posts,
-    per_post: int,
-    patterns: Sequence[Pattern] | None,
-    strategy: Beam | Sample,
-    max_words: int,
-    repeat_penalty: float = 0.0,
-) -> list[list[Hypothesis]]:
-    """Answer `per_post` requests for each post, one for each pattern. Each gets its hypotheses, best first."""
-    device, width, requests = generator.device, strategy.width, len(posts.sequences) * per_post
-    guides, slots, caches = generator.guides(patterns), rules.filled_slots(posts), generator.new_caches()
+def search(writer: Writer, restrictions: Restrictions, strategy: Beam | Sample) -> list[list[Hypothesis]]:
+    """The hypotheses of each request, best first."""
+    requests, width, device = len(restrictions.most_words), strategy.width, restrictions.most_words.device
 
     # Each request has `width` lanes. Only the live lanes go through the model.
     lanes = torch.arange(requests * width, device=device)
     request = lanes // width
-    word_limit = torch.full_like(lanes, max_words) if guides is None else guides.lengths[request]
+    most_words = restrictions.most_words[request]
     history = torch.full_like(lanes, START)[:, None]
     words, pieces_in_word, cache_row = (torch.zeros_like(lanes) for _ in range(3))
     score = torch.where(lanes % width == 0, 0.0, -torch.inf)
     live = lanes[::width]
 
     while len(live):
-        step, post = history.shape[1] - 1, request[live] // per_post
-        inputs = generator.embed(history[live, -1], torch.full_like(live, step), guides, request[live], words[live])
-        probs = generator.decode(inputs, posts, post, caches).probs()
-        probs = rules.restrict(probs, history[live], pieces_in_word[live], slots[post], repeat_penalty)
+        step = history.shape[1] - 1
+        probs = writer.step(history[live, -1], step, request[live], words[live])
+        probs = restrictions.apply(probs, history[live], request[live], words[live], pieces_in_word[live])
         chosen = strategy.choose(probs, request[live], step)
         parent, piece, score = _best_extensions(score, live, chosen, probs.gather(1, chosen).log(), width)
 
         cache_row[live] = torch.arange(len(live), device=device)
         history = torch.cat([history[parent], piece[:, None]], dim=1)
-        ends_word = generator.ends_word[piece]
+        ends_word = restrictions.rules.ends_word[piece]
         words, pieces_in_word = words[parent] + ends_word, (pieces_in_word[parent] + 1) * ~ends_word
-        live = lanes[(piece != PAD) & (piece != END) & (words < word_limit) & score.isfinite()]
-        for cache in caches:
-            cache.keep(cache_row[parent[live]])
+        live = lanes[(piece != PAD) & (piece != END) & (words < most_words) & score.isfinite()]
+        writer.keep(cache_row[parent[live]])
 
     found: list[list[Hypothesis]] = [[] for _ in range(requests)]
     for lane, (pieces, log_prob) in enumerate(zip(history[:, 1:].tolist(), score.tolist(), strict=True)):

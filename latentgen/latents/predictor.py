@@ -1,17 +1,19 @@
 """What training and generation need from a kind of latent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple, Self
 
 from torch import Tensor, nn
 
+from latentgen.candidate import Latent, LatentForm
+from latentgen.config import Config
 from latentgen.models.generator import Posts
-from latentgen.models.guide import Pattern
+from latentgen.text.language import Tagged
 
 
 class Proposals(NamedTuple):
-    patterns: list[Pattern]  # the same number for each post, post by post
+    latents: list[Latent]  # the same number for each post, post by post
     log_probs: Tensor  # [P, that number]
 
 
@@ -22,24 +24,33 @@ class Exploration(NamedTuple):
 
 
 class Predictor(nn.Module, ABC):
-    """Picks patterns for a post. It reads the encoder's states detached, so it never trains the generator."""
+    """Picks latents for a post. It reads the encoder's states detached, so it never trains the generator."""
 
-    @abstractmethod
-    def __init__(self, candidates: Sequence[Pattern], width: int) -> None:
+    form: ClassVar[LatentForm] = "tags"
+
+    def __init__(self, candidates: Sequence[Latent], width: int, tags: Sequence[str] = ()) -> None:
         super().__init__()
+        self.candidates = list(candidates)
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def choose_candidates(patterns: Sequence[Pattern], count: int) -> list[Pattern]:
-        """At most `count` latents, from the patterns of the training replies."""
+    def choose_candidates(cls, replies: Sequence[Tagged], config: Config) -> list[Latent]:
+        """At most `predictor.candidates` latents, from the training replies."""
+
+    def prepare(self, replies: Sequence[Tagged], config: Config) -> None:
+        """Give a new predictor whatever it takes from the corpus before training."""
+
+    def labeller(self, replies: Sequence[Tagged], dev: Sequence[Tagged], config: Config) -> Callable[[Tagged], Latent]:
+        """From any of these replies to the latent that it is trained under."""
+        return lambda reply: reply.tags
 
     @abstractmethod
-    def loss(self, posts: Posts, patterns: Sequence[Sequence[Pattern]]) -> Tensor:
-        """The pretraining loss of each reply, given the patterns of each post's replies."""
+    def loss(self, posts: Posts, latents: Sequence[Sequence[Latent]]) -> Tensor:
+        """The pretraining loss of each reply, given the latents of each post's replies."""
 
     @abstractmethod
-    def likeliest(self, posts: Posts, count: int) -> Proposals:
-        """Up to `count` different patterns for each post."""
+    def likeliest(self, posts: Posts, count: int, lengths: range) -> Proposals:
+        """Up to `count` latents for each post, fit for a reply whose number of words is in `lengths`."""
 
     @abstractmethod
     def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:

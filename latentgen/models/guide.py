@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-Pattern = Sequence[str]
+from latentgen.candidate import Latent
 
 _NO_WORD, _ANY_TAG = 0, 1
 _LOOKAHEAD = 3
@@ -28,7 +28,7 @@ class TagGuide(nn.Module):
         self.upcoming = nn.Embedding(_LOOKAHEAD * self.tag_count, width)
         self.remaining = nn.Embedding(_FURTHEST_END + 1, width)
 
-    def encode(self, patterns: Sequence[Pattern]) -> Guides:
+    def encode(self, patterns: Sequence[Latent]) -> Guides:
         lengths = [len(pattern) for pattern in patterns]
         columns = max(lengths) + _LOOKAHEAD
         rows = [[self.ids.get(tag, _ANY_TAG) for tag in tags] + [_NO_WORD] * (columns - len(tags)) for tags in patterns]
@@ -37,6 +37,7 @@ class TagGuide(nn.Module):
 
     def forward(self, guides: Guides, reply: Tensor, word: Tensor) -> Tensor:
         """[T, D] for tokens in the given word of the given reply."""
+        word = word.minimum(guides.lengths[reply])  # a reply may outlast a pattern that is not its own
         ahead = torch.arange(_LOOKAHEAD, device=word.device)
         upcoming = guides.tags[reply[:, None], word[:, None] + ahead] + ahead * self.tag_count
         remaining = (guides.lengths[reply] - word).clamp(max=_FURTHEST_END)

@@ -4,9 +4,9 @@ Tokens travel packed, as [T, D], so that no linear layer works on padding. Only 
 several sequences share each row of a grid, kept apart by a mask.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -44,6 +44,14 @@ class Grid:
         return (queries == key_owners[:, None, None, :]) | (queries < 0)
 
 
+class View(NamedTuple):
+    """How tokens attend to other sequences than their own."""
+
+    grid: Grid  # of the tokens
+    reads: Tensor  # [G]: the row of the sequences' grid that each of these rows reads
+    mask: Tensor  # [G, 1, C, C']
+
+
 @dataclass(frozen=True)
 class Sequences:
     """Sequences of ids, end to end."""
@@ -59,15 +67,23 @@ class Sequences:
         lengths = [len(sequence) for sequence in sequences]
         rows = _share_rows(lengths)
         ids = torch.tensor([piece for sequence in sequences for piece in sequence], device=device)
-        owner = torch.repeat_interleave(torch.tensor(lengths)).to(device)
+        owner = owners(lengths, device)
         row_of = torch.tensor(rows, device=device)
         return cls(ids, owner, places_in_runs(owner), row_of, Grid.place(owner, row_of[owner], rows[-1] + 1))
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def readers(self, sequence: Tensor) -> tuple[Grid, Tensor]:
-        """A grid for other tokens that each attend to a `sequence`, and the row here that each of its rows reads.
+    def shifted(self, first: int) -> Tensor:
+        """The id before each token."""
+        return torch.where(self.position == 0, first, self.ids.roll(1))
+
+    def total(self, values: Tensor) -> Tensor:
+        """From a value for each token to their sum for each sequence."""
+        return values.new_zeros(len(self)).index_add(0, self.owner, values)
+
+    def readers(self, sequence: Tensor) -> View:
+        """For other tokens that each attend to a `sequence`.
 
         The readers of a busy row spill over into further rows, or one large bag would set the width for all.
         """
@@ -75,7 +91,13 @@ class Sequences:
         width = -(-len(row) // len(self.grid.owners))
         opens_row = places_in_runs(row) % width == 0
         reads = row[opens_row]
-        return Grid.place(sequence, opens_row.cumsum(0) - 1, len(reads)), reads
+        grid = Grid.place(sequence, opens_row.cumsum(0) - 1, len(reads))
+        return View(grid, reads, grid.sees(self.grid.owners[reads]))
+
+
+def owners(sizes: Iterable[int], device: torch.device) -> Tensor:
+    """The group of each member, for groups of these sizes laid end to end."""
+    return torch.repeat_interleave(torch.tensor(list(sizes))).to(device)
 
 
 def places_in_runs(ascending: Tensor) -> Tensor:

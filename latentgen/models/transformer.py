@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from latentgen.models.packing import Grid
+from latentgen.models.packing import Grid, View
 
 # Not cuDNN, which plans afresh for each new shape: here, at nearly every call.
 _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -27,8 +27,9 @@ def attend_within(grid: Grid, causal: bool) -> Attend:
     return attend
 
 
-def attend_across(grid: Grid, memory: Tensor, mask: Tensor) -> Attend:
-    """Attention to keys and values [G, C', 2, H, D/H]."""
+def attend_across(view: View, memory: Tensor) -> Attend:
+    """Attention to other sequences' keys and values [G', C', 2, H, D/H]."""
+    grid, mask, memory = view.grid, view.mask, memory.index_select(0, view.reads)
 
     def attend(projected: Tensor) -> Tensor:
         return grid.pack(_attention(grid.spread(projected.squeeze(1)), *memory.unbind(2), mask=mask))
@@ -82,10 +83,11 @@ class Attention(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, heads: int, dropout: float, reads_post: bool) -> None:
+    def __init__(self, width: int, heads: int, dropout: float, sources: int) -> None:
         super().__init__()
         self.own = Attention(width, heads, parts=3)
-        self.post = Attention(width, heads, parts=1) if reads_post else None
+        self.post = Attention(width, heads, parts=1) if sources else None
+        self.sentence = Attention(width, heads, parts=1) if sources > 1 else None
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 4 * width, bias=False),
@@ -94,8 +96,8 @@ class Layer(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, attend_own: Attend, attend_post: Attend | None = None) -> Tensor:
-        states = states + self.dropout(self.own(states, attend_own))
-        if self.post is not None:
-            states = states + self.dropout(self.post(states, attend_post))
+    def forward(self, states: Tensor, *attends: Attend) -> Tensor:
+        """`attends` has self-attention, then the attention to each source."""
+        for attention, attend in zip(filter(None, (self.own, self.post, self.sentence)), attends, strict=True):
+            states = states + self.dropout(attention(states, attend))
         return states + self.dropout(self.feed_forward(states))

@@ -11,5 +11,7 @@ _LONGEST_POST = 200
 def listing(post: str, candidates: Sequence[Candidate], indent: str = "") -> str:
     shown = post if len(post) <= _LONGEST_POST else post[:_LONGEST_POST] + "…"
     lines = [f"> {shown}"]
-    lines += [f"  {reply.text}" + (f"   [{' '.join(reply.pattern)}]" if reply.pattern else "") for reply in candidates]
+    for reply in candidates:
+        latent = " ".join(reply.pattern) if reply.pattern else reply.sentence
+        lines.append(f"  {reply.text}   [{latent}]" if latent else f"  {reply.text}")
     return "\n".join(indent + plain(line).plain for line in lines)

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import ClassVar
 
 from latentgen.text.language import Language, Tagged
+from latentgen.text.tag_meanings import JIEBA_INITIALS
 
 _LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
@@ -52,6 +53,7 @@ def _tidy_marks(run: re.Match[str]) -> str:
 class Chinese(Language):
     name = "zh"
     word_gap = ""
+    tag_meanings = JIEBA_INITIALS
     # The likeliest Chinese replies are stock phrases that ignore the post.
     defaults: ClassVar[dict[str, object]] = {"decoding.likelihood_weight": 0.15}
 

@@ -1,6 +1,7 @@
 import re
 
 from latentgen.text.language import Language, Tagged
+from latentgen.text.tag_meanings import PENN_TREEBANK
 
 _SPACED_WORD = re.compile(r" ?(?:\w+(?=n't)|n't|'\w+|\w+|[^\w\s])")
 # Corpora often come tokenised: "I do n't know ." or "I ’ m here".
@@ -13,6 +14,7 @@ _LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
 class English(Language):
     name = "en"
     tagger = "textblob"
+    tag_meanings = PENN_TREEBANK
 
     def normalize(self, text: str) -> str:
         return super().normalize(text).replace("’", "'")

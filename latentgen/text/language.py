@@ -6,16 +6,21 @@ from typing import ClassVar, NamedTuple
 
 
 class Tagged(NamedTuple):
-    """Words and their tags. Each word keeps the spacing before it, so `"".join(words)` is the text."""
+    """Words and their tags. Each word keeps the spacing before it, so that they rebuild the text."""
 
     words: list[str]
     tags: list[str]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.words)
 
 
 class Language(ABC):
     name: str  # the `language` setting
     tagger: str  # the package that finds words and tags, or "given" when the text brings its own
     word_gap = " "  # what usually stands between two words
+    tag_meanings: ClassVar[dict[str, str]] = {}
     defaults: ClassVar[dict[str, object]] = {}  # settings whose best value differs in this language
 
     def normalize(self, text: str) -> str:

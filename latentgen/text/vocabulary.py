@@ -25,6 +25,8 @@ _SMALL_ALPHABET = 1000  # costs too little to be worth cutting
 
 
 class Vocabulary:
+    marks_word_ends = True
+
     def __init__(self, pieces: list[str], merges: list[list[str]], word_gap: str) -> None:
         self.pieces, self.merges, self.word_gap = pieces, merges, word_gap
         self._ids = {piece: RESERVED + place for place, piece in enumerate(pieces)}

@@ -22,7 +22,7 @@ _POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
 
 def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
     dev = unseen_dev(split, responder.blueprint)
-    bags = [dev[i] for i in spread(len(dev), _POSTS_SCORED)]
+    bags = [dev[i] for i in spread(len(dev), round(_POSTS_SCORED * responder.lightness))]
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
     if responder.stage == "joint" and (folder / TWO_STAGE).exists():

@@ -14,6 +14,7 @@ from latentgen.corpus.reading import read_bags
 from latentgen.corpus.splitting import hold_out, without_posts
 from latentgen.corpus.tagged import TaggedBag, tag_bags
 from latentgen.errors import UserError
+from latentgen.latents import form_of
 from latentgen.storage import Blueprint
 from latentgen.text.language import Language
 
@@ -65,7 +66,9 @@ def tag_usable(bags: Sequence[Bag], language: Language, config: Config, name: st
     usable, tagged_usable, too_long = [], [], []
     for bag, tagged in zip(bags, tag_bags(bags, language), strict=True):
         replies = dict(zip(bag.responses, tagged.replies, strict=True))
-        if config.latent != "none" and (bare := [text for text, reply in replies.items() if not all(reply.tags)]):
+        if form_of(config.latent) == "tags" and (
+            bare := [text for text, reply in replies.items() if not all(reply.tags)]
+        ):
             raise UserError(
                 f"With language=given, write each word of a reply as word/TAG. This is not: {bare[0][:80]!r}"
             )

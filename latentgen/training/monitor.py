@@ -51,11 +51,12 @@ def showing_progress(shown: bool) -> Iterator[None]:
 def announce(responder: Responder, config: Config, examples: Sequence[Example], dev_posts: int) -> None:
     blueprint, pairs = responder.blueprint, sum(len(example.replies) for example in examples)
     millions = sum(parameter.numel() for parameter in responder.parameters()) / 1e6
+    shape = f"width {config.generator.width}, {config.generator.layers} layers a side"
     logger.info(
         f"Training on {pairs:,} pairs in {config.language}, with {dev_posts:,} posts held out, "
         f"on {responder.generator.device} in {config.precision}.\n"
-        f"Model: {millions:.1f}M parameters, width {config.generator.width}, {config.generator.layers} layers a side, "
-        f"{len(blueprint.vocabulary):,} pieces, {len(blueprint.candidates):,} patterns."
+        f"Model: {millions:.1f}M parameters, {config.generator.pretrained or shape}, "
+        f"{len(blueprint.vocabulary):,} pieces, {len(blueprint.candidates):,} candidate latents."
     )
 
 

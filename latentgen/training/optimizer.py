@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from latentgen.models.backbone import Backbone
 from latentgen.models.generator import Generator
 
 # Each step pushes singular values towards 1: a x + b x^3 + c x^5.
@@ -65,6 +66,8 @@ def adamw(parameters: Iterable[Tensor], rate: float, weight_decay: float) -> tor
 def generator_optimizers(
     generator: Generator, rate: float, weight_decay: float, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
+    if isinstance(generator, Backbone):  # Muon suits weights that Muon has trained
+        return [adamw(generator.parameters(), rate, weight_decay)]
     matrices = [module.weight for module in generator.modules() if isinstance(module, nn.Linear)]
     taken = set(matrices)
     others = [parameter for parameter in generator.parameters() if parameter not in taken]

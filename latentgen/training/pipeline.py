@@ -4,27 +4,32 @@ import errno
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from latentgen.config import Config, configure
-from latentgen.corpus.examples import encode_bag
+from latentgen.config import Config, StageName, configure
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.examples import Example, encode_bag
+from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
 from latentgen.files.text import local_path
 from latentgen.models.hardware import choose_device, has_fast_bf16
 from latentgen.responder import Responder
+from latentgen.text.language import Language
 from latentgen.text.languages import detect_language, get_language
-from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES, plan_budgets
-from latentgen.training.building import build_responder, inherit
+from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES, Budget, plan_budgets
+from latentgen.training.building import Pretrained, build_responder, inherit, open_pretrained
 from latentgen.training.closing import close_run
 from latentgen.training.data import Split, demo_corpus, read_split, tag_usable, unseen_dev
 from latentgen.training.log import check_trackers, open_log
 from latentgen.training.loop import Loop
 from latentgen.training.monitor import Monitor, announce, showing_progress
+from latentgen.training.rewards import REWARDS, Reward, find_reward, name_of
 from latentgen.training.run import TWO_STAGE, Run
 from latentgen.training.settings import gather_settings
 from latentgen.training.sizing import choose_sizes
@@ -35,15 +40,22 @@ logger = logging.getLogger(__name__)
 
 
 def train(
-    config: str | Path | None = None, *, data: Any = None, dev: Any = None, quiet: bool = False, **settings: Any
+    config: str | Path | None = None,
+    *,
+    data: Any = None,
+    dev: Any = None,
+    reward: Reward | None = None,
+    quiet: bool = False,
+    **settings: Any,
 ) -> Responder:
     """Train a model in the folder `out`, or resume the run that is there, and return the model.
 
     `config` is a YAML file of settings, and keyword arguments override it: `minutes=10`, `generator={"width": 256}`.
-    `data` and `dev` are files, Hub names, a `datasets.Dataset` or a list of rows.
+    `data` and `dev` are files, Hub names, a `datasets.Dataset` or a list of rows. `reward` replaces `joint.reward`.
     """
     names = {name: _source_names(source) for name, source in (("data", data), ("dev", dev)) if source is not None}
-    asked = gather_settings(config, settings | names)
+    asked = gather_settings(config, settings | names | ({"joint.reward": name_of(reward)} if reward else {}))
+    reward = reward or find_reward(asked.joint.reward)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UserError("Training runs in one process, on one device. Start it without torchrun or accelerate launch.")
     device = choose_device(asked.device)
@@ -57,52 +69,85 @@ def train(
         folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
         gpus = [device] if device.type == "cuda" else []
         with _explaining_lack_of_room(), Run.claim(folder) as run, torch.random.fork_rng(gpus):
-            _train(run, asked, split, device)
+            _train(run, asked, split, device, reward)
             responder = Responder.from_pretrained(folder, str(device))
             close_run(folder, responder, split, quiet)
     return responder
 
 
-def _train(run: Run, asked: Config, split: Split, device: torch.device) -> None:
+def _train(run: Run, asked: Config, split: Split, device: torch.device, reward: Reward) -> None:
     parent = Responder.from_pretrained(asked.init, "cpu") if asked.init and run.record is None else None
-    config = inherit(asked, parent) if parent else asked
-    budgets = plan_budgets(config)
-    if run.record is not None:
-        budgets = plan_budgets(configure(run.record.config, asked.model_dump(include={"stage", "minutes", "steps"})))
-        config = run.resume(asked, split.digests, budgets)
-    precision = asked.precision or ("bf16" if has_fast_bf16(device) else "fp32")
-    config = configure(config, asked.model_dump(include={"save_every", "trackers"}), {"precision": precision})
-    budgets = {stage: budget for stage, budget in budgets.items() if stage not in run.finished}
+    config, budgets = _plan(run, inherit(asked, parent) if parent else asked, split, device)
     if not budgets:
         logger.warning("This has already run. To train further, give a new --out with --set init=%s.", run.folder)
         return
     run.check_order(next(iter(budgets)), from_trained=config.init is not None)
+    if config.joint.reward != asked.joint.reward:
+        # A run folder may be anyone's, so the name of code to import is never taken from one.
+        if config.joint.reward not in REWARDS:
+            raise UserError(f"This run's reward is {config.joint.reward}. Give it again, as when the run began.")
+        reward = REWARDS[config.joint.reward]
 
+    start: Responder | Pretrained | None = parent
+    if run.record is None and parent is None and config.generator.pretrained:
+        start = open_pretrained(config.generator.pretrained, [bag.responses[0] for bag in split.train])
     sample = [text for bag in split.train for text in (bag.post, bag.responses[0])]
     language = get_language(config.language or detect_language(sample), config.tagger)
     bags, tagged = tag_usable(split.train, language, config, "training")
     if run.record is None:
-        found = {"language": language.name, "tagger": language.tagger}
-        sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
-        config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found, sources)
-        config = choose_sizes(config, tagged, device)
+        config = _settle(config, language, tagged, device, start)
         run.start(asked, config, split.digests)
-        build_responder(config, language, bags, tagged, parent).save(run.folder)
+        build_responder(config, language, bags, tagged, start).save(run.folder)
+    del start, parent  # a large model need not be held twice
     responder = Responder.load(run.folder).to(device)
 
-    blueprint, limit = responder.blueprint, config.generator.max_post_pieces
-    dev_bags, dev_tagged = tag_usable(unseen_dev(split, blueprint), language, config, "dev")
-    examples = [example for bag in tagged for example in encode_bag(bag, blueprint.vocabulary, limit)]
-    dev = DevSet(dev_bags, [encode_bag(bag, blueprint.vocabulary, limit) for bag in dev_tagged], language)
-    announce(responder, config, examples, len(dev_bags))
+    examples, dev = _encode(responder, config, tagged, unseen_dev(split, responder.blueprint))
     with open_log(run.folder, config) as log:
         monitor = Monitor(log, budgets)
         for stage, budget in budgets.items():
             run.begin(stage, budget)
-            Loop(STAGES[stage](responder, config, examples, dev), budget, run, monitor).train()
+            Loop(STAGES[stage](responder, config, examples, dev, reward), budget, run, monitor).train()
             if stage == "predictor":
                 responder.save(run.folder / TWO_STAGE)
             run.finish(stage)
+
+
+def _plan(run: Run, asked: Config, split: Split, device: torch.device) -> tuple[Config, dict[StageName, Budget]]:
+    """The run's settings, and the stages that are left for this command."""
+    config = run.record.config if run.record else asked
+    budgets = plan_budgets(configure(config, asked.model_dump(include={"stage", "minutes", "steps"})))
+    if run.record is not None:
+        config = run.resume(asked, split.digests, budgets)
+    precision = asked.precision or ("bf16" if has_fast_bf16(device) else "fp32")
+    config = configure(config, asked.model_dump(include={"save_every", "trackers", "device"}), {"precision": precision})
+    return config, {stage: budget for stage, budget in budgets.items() if stage not in run.finished}
+
+
+def _settle(
+    config: Config,
+    language: Language,
+    tagged: Sequence[TaggedBag],
+    device: torch.device,
+    start: Responder | Pretrained | None,
+) -> Config:
+    """`config` as a new run records it, with nothing left to choose."""
+    found = {"language": language.name, "tagger": language.tagger}
+    sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
+    config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found, sources)
+    backbone = start and (start.architecture if isinstance(start, Pretrained) else start.blueprint.config.backbone)
+    return choose_sizes(config, tagged, device, backbone["model_type"] if backbone else None)
+
+
+def _encode(
+    responder: Responder, config: Config, tagged: Sequence[TaggedBag], dev: Sequence[Bag]
+) -> tuple[list[Example], DevSet]:
+    dev, dev_tagged = tag_usable(dev, responder.language, config, "dev")
+    replies, dev_replies = ([reply for bag in bags for reply in bag.replies] for bags in (tagged, dev_tagged))
+    label = responder.predictor.labeller(replies, dev_replies, config) if responder.predictor else attrgetter("tags")
+    vocabulary, limit = responder.blueprint.vocabulary, config.generator.max_post_pieces
+    examples = [example for bag in tagged for example in encode_bag(bag, vocabulary, limit, label)]
+    announce(responder, config, examples, len(dev))
+    return examples, DevSet(dev, [encode_bag(bag, vocabulary, limit, label) for bag in dev_tagged], responder)
 
 
 @contextmanager

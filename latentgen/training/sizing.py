@@ -1,4 +1,4 @@
-"""Sizes that follow the corpus, the device and the budget. They ignore the latent, so that baselines match."""
+"""Sizes that follow the corpus, the device and the budget. The latent sets only K, so baselines match."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import torch
 
 from latentgen.config import Config, configure
 from latentgen.corpus.tagged import TaggedBag
+from latentgen.errors import UserError
 from latentgen.training.budget import MOST_EPOCHS, SHARES
 
 _SHAPES = [(64, 1), (128, 2), (192, 2), (256, 3), (384, 4), (512, 6)]  # width, layers
@@ -16,11 +17,35 @@ _PIECES_PER_WORD = 1.2
 _DROPOUT_PER_EPOCH = 0.025
 _TOKENS_PER_PARAMETER = 2  # a model that gets to see fewer loses to a smaller one
 _PARAMETERS_PER_TOKEN = 8  # a larger model than this only memorises
+_REPLIES_PER_SENTENCE = 2.5
 
 
-def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device) -> Config:
-    """`config`, with a value for every size that the user left open."""
+def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device, family: str | None = None) -> Config:
+    """`config`, with a value for every size that the user left open. `family` is a pretrained generator's kind."""
     pairs = sum(len(bag.replies) for bag in bags)
+    usual = _round(pairs**0.5, 50, low=500, high=2000)
+    if config.latent == "sentence":
+        usual = _round(pairs / _REPLIES_PER_SENTENCE, 100, low=100, high=50_000)
+    sizes = _for_new_generator(config, bags, device) if family is None else _for_backbone(config, device, family)
+    return configure(config, sizes, {"predictor.candidates": config.predictor.candidates or usual})
+
+
+def _for_backbone(config: Config, device: torch.device, family: str) -> dict[str, object]:
+    given = config.generator
+    if shape := [
+        name for name in ("width", "layers", "vocabulary_size", "dropout") if getattr(given, name) is not None
+    ]:
+        raise UserError(f"generator.{shape[0]} cannot be set for a pretrained generator, which brings its own.")
+    rate = given.learning_rate or (5e-4 if "t5" in family else 1e-4)  # T5's weights are on a far larger scale
+    on_cpu = device.type == "cpu"
+    joint = {"generator_learning_rate": rate / 5, "batch_posts": 12 if on_cpu else 48}
+    return {
+        "generator": {"learning_rate": rate, "batch_tokens": given.batch_tokens or (192 if on_cpu else 2048)},
+        "joint": joint | config.joint.model_dump(exclude_unset=True),
+    }
+
+
+def _for_new_generator(config: Config, bags: Sequence[TaggedBag], device: torch.device) -> dict[str, object]:
     tokens = _PIECES_PER_WORD * sum(len(reply.words) for bag in bags for reply in bag.replies)
     given = config.generator
     vocabulary = given.vocabulary_size or _round(6 * tokens**0.5, 100, low=2000, high=16_000)
@@ -51,8 +76,7 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
     )
     sizes = {"width": width, "layers": layers, "dropout": dropout, "vocabulary_size": vocabulary, "batch_tokens": batch}
     sizes["learning_rate"] = given.learning_rate or round(1 / max(width, 128), 4)
-    candidates = config.predictor.candidates or _round(pairs**0.5, 50, low=500, high=2000)
-    return configure(config, {"generator": sizes, "predictor.candidates": candidates})
+    return {"generator": sizes}
 
 
 def _parameters(width: int, layers: int) -> int:

@@ -8,18 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from latentgen.candidate import Latent
 from latentgen.config import Config, StageName
 from latentgen.corpus.batches import plan_batches
 from latentgen.corpus.examples import Example
-from latentgen.decoding.search import Beam
+from latentgen.decoding.ranking import Draft
+from latentgen.decoding.search import Beam, Hypothesis
 from latentgen.latents.predictor import Predictor
 from latentgen.metrics.faithfulness import pos_edit_distance
-from latentgen.metrics.overlap import max_f1
 from latentgen.models.generator import Posts
 from latentgen.responder import Responder
 from latentgen.text.language import bare_words
 from latentgen.training.optimizer import adamw, generator_optimizers
 from latentgen.training.reinforce import reinforce_loss
+from latentgen.training.rewards import Attempt, Reward, pay
 from latentgen.training.validation import DevSet, Validation
 
 Batch = Sequence[Example]
@@ -32,9 +34,9 @@ class Stage(ABC):
     start_competes = False  # whether the weights that it starts from may be the ones that it keeps
     optimizers: list[torch.optim.Optimizer]
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
         self.responder, self.generator = responder, responder.generator
-        self.config, self.train, self.dev = config, train, dev
+        self.config, self.train, self.dev, self.reward = config, train, dev, reward
         self.dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
         self.modules = nn.ModuleDict({"responder": responder})  # what a checkpoint holds
 
@@ -57,18 +59,18 @@ class Stage(ABC):
     def encode(self, batch: Batch) -> Posts:
         return self.generator.encode([example.post for example in batch])
 
-    def piece_losses(self, batch: Batch) -> Tensor:
-        """Cross-entropy of each reply under its own pattern, which is what keeps the generator faithful."""
-        patterns = [pattern for example in batch for pattern in example.patterns]
-        return -self.generator(self.encode(batch), [example.replies for example in batch], patterns)
+    def piece_losses(self, batch: Batch, latents: Sequence[Latent] | None = None) -> Tensor:
+        """Cross-entropy of each reply, by default under its own latent, which is what keeps the generator faithful."""
+        latents = latents or [latent for example in batch for latent in example.latents]
+        return -self.generator([example.post for example in batch], [example.replies for example in batch], latents)
 
 
 class GeneratorStage(Stage):
     name = "generator"
     validations = 5
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
-        super().__init__(responder, config, train, dev)
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+        super().__init__(responder, config, train, dev, reward)
         settings = config.generator
         assert settings.learning_rate
         self.optimizers = generator_optimizers(
@@ -87,8 +89,8 @@ class GeneratorStage(Stage):
         if self.responder.predictor is None:
             return self.dev.judge_by_loss(self.piece_losses, self.dev.replies(self.responder))
         validation = self.dev.judge_by_loss(self.piece_losses, self.dev.guided_replies(self.responder))
-        # These replies were given a reference's pattern, so their overlap with the references would flatter them.
-        fair = ("dev_loss", "dev_top_share", "dev_pos_edit_distance")
+        # These replies were given a reference's latent, so their overlap with the references would flatter them.
+        fair = ("dev_loss", "dev_top_share", "dev_pos_edit_distance", "dev_latent_overlap")
         return validation._replace(
             measures={name: value for name, value in validation.measures.items() if name in fair}
         )
@@ -98,8 +100,8 @@ class PredictorStage(Stage):
     name = "predictor"
     validations = 2
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
-        super().__init__(responder, config, train, dev)
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+        super().__init__(responder, config, train, dev, reward)
         self.optimizers = [adamw(self.predictor.parameters(), config.predictor.learning_rate, weight_decay=0.1)]
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
@@ -109,7 +111,7 @@ class PredictorStage(Stage):
         self.generator.eval()
         with torch.no_grad():
             posts = self.encode(batch)
-        return self.predictor.loss(posts, [example.patterns for example in batch])
+        return self.predictor.loss(posts, [example.latents for example in batch])
 
     def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
         loss = self.reply_losses(batch).mean()
@@ -124,14 +126,14 @@ class JointStage(Stage):
     validations = 3
     start_competes = True
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
         # Pair by pair, so that a post is drawn as often as it has references, which make its reward more telling.
         pairs = [
-            example._replace(replies=[reply], patterns=[pattern])
+            example._replace(replies=[reply], latents=[latent])
             for example in train
-            for reply, pattern in zip(example.replies, example.patterns, strict=True)
+            for reply, latent in zip(example.replies, example.latents, strict=True)
         ]
-        super().__init__(responder, config, pairs, dev)
+        super().__init__(responder, config, pairs, dev, reward)
         self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
         self.modules["reference"] = self.reference
         rate, decay = config.joint.generator_learning_rate, config.generator.weight_decay
@@ -143,30 +145,42 @@ class JointStage(Stage):
         return plan_batches([1] * len(self.train), self.config.joint.batch_posts, seed)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
-        policy_loss, measures = self.policy_loss(batch)
+        policy_loss, sampled, measures = self.policy_loss(batch)
         self.generator.train()
-        loss = self.piece_losses(batch).mean()
-        return loss + policy_loss, {"loss": loss, **measures}
+        share = self.config.joint.sampled_loss
+        shares = [(1 - share, None), (share, sampled[:: self.config.joint.samples])]
+        loss = torch.stack([weight * self.piece_losses(batch, latents).mean() for weight, latents in shares if weight])
+        return loss.sum() + policy_loss, {"loss": loss.sum(), **measures}
 
-    def policy_loss(self, batch: Batch) -> tuple[Tensor, Measures]:
-        """Sample patterns, write a reply for each, and reward it with its best F1 among the post's references."""
+    def policy_loss(self, batch: Batch) -> tuple[Tensor, list[Latent], Measures]:
+        """Sample latents, write a reply under each, and reward it."""
         samples = self.config.joint.samples
         self.generator.eval()
         with torch.no_grad():
             posts = self.encode(batch)
-        (patterns, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
+        (latents, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
 
-        found = self.responder.write(posts, samples, patterns, Beam(1))
-        replies = [self.responder.read(best, batch[i // samples].rare) for i, (best, *_) in enumerate(found)]
-        references = [[set(bare_words(reply.words)) for reply in example.references] for example in batch]
-        earned = [max_f1(set(reply.words), references[i // samples]) for i, reply in enumerate(replies)]
-        rewards = log_probs.new_tensor(earned).view_as(log_probs)
+        found = [
+            next(iter(best), Hypothesis([], 0.0)) for best in self.responder.write(posts, samples, latents, Beam(1))
+        ]
+        drafts = [self.responder.read(best, batch[i // samples].rare, latents[i]) for i, best in enumerate(found)]
+        groups = (drafts[start : start + samples] for start in range(0, len(drafts), samples))
+        rewards = log_probs.new_tensor(list(map(self._rewards, batch, groups)))
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
         measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
-        if distances := [pos_edit_distance(patterns[i], reply.tags) for i, reply in enumerate(replies) if reply.tags]:
-            measures["pos_edit_distance"] = torch.tensor(distances).mean()
-        return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), measures
+        tagged = [(draft.pattern, draft.reply.tags) for draft in drafts if draft.pattern and draft.reply.tags]
+        if tagged:
+            measures["pos_edit_distance"] = torch.tensor([pos_edit_distance(*pair) for pair in tagged]).mean()
+        return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), latents, measures
+
+    def _rewards(self, example: Example, drafts: Sequence[Draft]) -> list[float]:
+        (post, *_), replies = example.bag
+        references = [reply.text for reply in replies], [bare_words(reply.words) for reply in replies]
+        setting = ("".join(post), bare_words(post), *references, self.responder.blueprint.lexicon)
+        return [
+            pay(self.reward, Attempt(draft.reply.text, draft.reply.words, draft.log_prob, *setting)) for draft in drafts
+        ]
 
     def validate(self) -> Validation:
         return self.dev.judge_by_replies(self.responder)

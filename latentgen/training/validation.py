@@ -1,5 +1,6 @@
 """Judging a model on held-out posts."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,12 +11,11 @@ from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
 from latentgen.decoding.search import Beam
-from latentgen.metrics.measures import Scorer
+from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
-from latentgen.text.language import Language
 
 _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
-_POSTS_IN_LOSS = 2000
+_POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
 
@@ -28,24 +28,26 @@ class Validation(NamedTuple):
 
 
 class DevSet:
-    def __init__(self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], language: Language) -> None:
+    def __init__(self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], responder: Responder) -> None:
         """`examples` has those of each bag."""
-        answered = spread(len(bags), _POSTS_ANSWERED)
+        answered = spread(len(bags), round(_POSTS_ANSWERED * responder.lightness))
         self.bags = [bags[i] for i in answered]
         self.prompts = [examples[i][0] for i in answered]
-        self.examples = [example for i in spread(len(bags), _POSTS_IN_LOSS) for example in examples[i]]
-        self.scorer = Scorer(self.bags, language)
+        pairs = sum(len(bag.responses) for bag in bags)
+        in_loss = min(_POSTS_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * responder.lightness**1.5 / pairs))
+        self.examples = [example for i in spread(len(bags), in_loss) for example in examples[i]]
+        self.scorer = Scorer(self.bags, responder.language)
 
     def replies(self, responder: Responder) -> list[list[Candidate]]:
         return list(responder.generate_many(self.bags))
 
     def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
-        """Replies in the pattern of each post's first reference, for while there is no trained predictor."""
+        """Replies under the latent of each post's first reference, for while there is no trained predictor."""
         posts = responder.generator.encode([example.post for example in self.prompts])
-        found = responder.write(posts, 1, [example.patterns[0] for example in self.prompts], Beam(1))
+        found = responder.write(posts, 1, [example.latents[0] for example in self.prompts], Beam(1))
         return [
-            [Candidate(responder.read(best, example.rare).text, example.patterns[0])]
-            for (best, *_), example in zip(found, self.prompts, strict=True)
+            [responder.read(hypothesis, example.rare, example.latents[0]).candidate() for hypothesis in hypotheses]
+            for hypotheses, example in zip(found, self.prompts, strict=True)
         ]
 
     def judge_by_loss(
@@ -62,9 +64,10 @@ class DevSet:
     def _judge(self, replies: list[list[Candidate]]) -> Validation:
         scores = self.scorer.measure(replies)
         scores["bleu_2"] = scores["bleu"][1]
-        names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance")
+        names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance", "latent_overlap")
         measures = {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
-        samples = [(self.bags[i].post, replies[i][0]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
+        best = best_candidates(replies)
+        samples = [(self.bags[i].post, best[i]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
         return Validation(scores["max_f1"], self.scorer.collapsed(replies), measures, samples)
 
 

@@ -1,8 +1,12 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from latentgen.cli.inspect import inspect
+from latentgen.text.english import English
+from tests.toy import RIGHT_PATTERN, toy_bags
 
 TRAIN = "a b\t[red]/X\na b\t[red]/X\nA  B\tgo/V on/P\nc\t[red]/X\nd\n"
 TEST = "Ａb\t[RED]/X\ne\tno/X\n"
@@ -39,3 +43,20 @@ def test_parallel_files_are_one_corpus_whose_language_is_found(tmp_path, capsys)
     inspect([str(tmp_path / "a.post"), str(tmp_path / "a.response")], as_json=True)
     summary = json.loads(capsys.readouterr().out)
     assert (summary["language"], summary["patterns"][0]["tags"]) == ("en", ["PRP", "VBP", "."])
+
+
+def test_a_model_shows_its_patterns_with_real_examples_and_what_the_tags_mean(toy_run, capsys):
+    inspect([str(toy_run)], as_json=True)
+    model = json.loads(capsys.readouterr().out)
+    replies = {reply for bag in toy_bags() for reply in bag["responses"]}
+    assert RIGHT_PATTERN in [pattern["tags"] for pattern in model["patterns"]]
+    for pattern in model["patterns"]:
+        assert pattern["example"] in replies
+        assert English().tag(pattern["example"]).tags == pattern["tags"]
+    inspect([str(toy_run)])
+    assert re.search(r"PRP +personal pronoun.*PRP VBP NN \. +I want", capsys.readouterr().out, re.DOTALL)
+
+
+def test_a_model_of_format_1_shows_its_patterns_without_examples(capsys):
+    inspect([str(Path(__file__).parents[1] / "fixtures" / "format-1")])
+    assert re.search(r"did not keep.*PRP VBP NN \.", capsys.readouterr().out, re.DOTALL)

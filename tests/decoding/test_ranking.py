@@ -14,7 +14,7 @@ def draft(text, log_prob=-3.0):
 
 
 def texts(drafts, n, post=frozenset()):
-    return [candidate.text for candidate in rank(drafts, post, KNOWN, n, DecodingConfig())]
+    return [candidate.text for candidate in rank(drafts, post, set(), KNOWN, n, DecodingConfig())]
 
 
 @pytest.mark.parametrize("flawed", ["i love teaa", "i love i love", "i love ( tea"])

@@ -3,32 +3,32 @@ from collections import Counter
 import pytest
 import torch
 
+from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
-from latentgen.decoding.search import Beam, Sample, search
+from latentgen.decoding.search import Beam, Sample
 from latentgen.text.vocabulary import RESERVED, SLOTS
-from tests.toy import random_responder
+from tests.toy import KINDS, random_responder
 
 POSTS = ["Do you like tea?", "", "Any more soup or rice or 猫?"]
 PATTERNS = [("NN",), ("DT", "NN", "NN", "NN", ".")] * len(POSTS)
 
 
-def run(responder, strategy, posts=POSTS, patterns=PATTERNS, per_post=2):
+def run(responder, strategy, posts=POSTS, patterns=PATTERNS, per_post=2, **settings):
     encoded = responder.generator.encode([responder.prompt(Bag(post)).pieces for post in posts])
     patterns = None if responder.predictor is None else patterns
-    return search(responder.generator, responder.rules, encoded, per_post, patterns, strategy, max_words=6)
+    return responder.write(encoded, per_post, patterns, strategy, DecodingConfig(**{"repeat_penalty": 0, **settings}))
 
 
-def sampling(requests, temperature=1.0):
-    return Sample(temperature, torch.rand(requests, 256, generator=torch.Generator().manual_seed(0)))
+def sampling(requests, temperature=1.0, **limits):
+    return Sample(temperature, torch.rand(requests, 256, generator=torch.Generator().manual_seed(0)), **limits)
 
 
-@pytest.mark.parametrize("latent", ["pos-sample", "none"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("strategy", [Beam(1), Beam(3), sampling(6)], ids=["greedy", "beam", "sample"])
-def test_cached_decoding_equals_uncached(latent, strategy):
-    responder = random_responder(latent)
-    responder.rules.has_text.fill_(False)  # no penalty for repeats, so that scores are the model's own
-    for request, hypotheses in enumerate(run(responder, strategy)):
-        post = responder.generator.encode([responder.prompt(Bag(POSTS[request // 2])).pieces])
+def test_cached_decoding_equals_uncached(kind, strategy):
+    responder = random_responder(**KINDS[kind])
+    for request, hypotheses in enumerate(run(responder, strategy, no_repeat=0)):
+        post = [responder.prompt(Bag(POSTS[request // 2])).pieces]
         assert len({tuple(hypothesis.pieces) for hypothesis in hypotheses}) == strategy.width
         for pieces, log_prob in hypotheses:
             whole = responder.generator(post, [[pieces]], [PATTERNS[request]])
@@ -55,8 +55,32 @@ def test_even_a_random_model_writes_whole_words_and_as_many_as_the_pattern_has()
         assert [len(word.split()) for word in words] == [1, 1, 1]
 
 
-def test_sampling_follows_the_tempered_distribution():
+@pytest.mark.parametrize(
+    "settings, odds",
+    [
+        ({"temperature": 0.5}, {1: 36, 3: 9, 4: 1}),
+        ({"top_k": 2}, {1: 6, 3: 3}),
+        ({"top_k": 99}, {1: 6, 3: 3, 4: 1}),
+        ({"top_p": 0.7}, {1: 6, 3: 3}),
+        ({"top_p": 0.7, "temperature": 0.5}, {1: 1}),
+    ],
+)
+def test_sampling_follows_the_tempered_and_truncated_distribution(settings, odds):
     probs, draws = torch.tensor([0.0, 0.6, 0.0, 0.3, 0.1, 0.0]), 20_000
-    counts = Counter(sampling(draws, 0.5).choose(probs.expand(draws, -1), torch.arange(draws), 0).flatten().tolist())
-    assert counts.keys() == {1, 3, 4}
-    assert [counts[i] / draws for i in (1, 3, 4)] == pytest.approx([36 / 46, 9 / 46, 1 / 46], abs=0.01)
+    drawn = sampling(draws, **settings).choose(probs.expand(draws, -1), torch.arange(draws), 0)
+    shares = {piece: count / draws for piece, count in Counter(drawn.flatten().tolist()).items()}
+    assert shares == pytest.approx({piece: odd / sum(odds.values()) for piece, odd in odds.items()}, abs=0.01)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_no_run_of_pieces_is_used_twice_when_repeats_are_blocked(size):
+    responder = random_responder()
+    responder.generator.write_bias.data.fill_(-9.0)  # it would copy the post's one word again and again
+
+    def repeats(no_repeat):
+        ((pieces, _),) = run(responder, Beam(1), ["The"], [["NN"] * 6], per_post=1, no_repeat=no_repeat)[0]
+        runs = [tuple(pieces[start : start + size]) for start in range(len(pieces) - size + 1)]
+        return len(runs) - len(set(runs))
+
+    assert repeats(0) > 0
+    assert repeats(size) == 0

@@ -3,7 +3,7 @@ import torch
 
 from latentgen.corpus.bags import Bag
 from latentgen.text.vocabulary import RESERVED, START
-from tests.toy import random_responder
+from tests.toy import KINDS, random_responder
 
 BAGS = {
     "Do you like tea?": ["I want tea.", "The door", "The river road house school market"],
@@ -18,28 +18,27 @@ def log_probs(responder, posts):
     tagged = [[responder.language.tag(reply) for reply in BAGS[post]] for post in posts]
     encode = responder.blueprint.vocabulary.encode_reply
     replies = [[encode(reply.words, prompt.rare) for reply in bag] for prompt, bag in zip(prompts, tagged, strict=True)]
-    encoded = responder.generator.encode([prompt.pieces for prompt in prompts])
-    return responder.generator(encoded, replies, [reply.tags for bag in tagged for reply in bag])
+    latents = [reply.words[::-1] if responder.form == "sentence" else reply.tags for bag in tagged for reply in bag]
+    return responder.generator([prompt.pieces for prompt in prompts], replies, latents)
 
 
-@pytest.mark.parametrize("latent", ["pos-sample", "none"])
-def test_packed_posts_do_not_see_each_other(latent):
-    responder = random_responder(latent)
+@pytest.mark.parametrize("kind", KINDS)
+def test_packed_posts_do_not_see_each_other(kind):
+    responder = random_responder(**KINDS[kind])
     alone = torch.cat([log_probs(responder, [post]) for post in BAGS])
     torch.testing.assert_close(log_probs(responder, list(BAGS)), alone, atol=1e-4, rtol=0)
 
 
-def test_the_next_piece_has_a_proper_distribution_and_training_sees_the_same_one():
-    generator = random_responder("none").generator
+@pytest.mark.parametrize("latent", ["none", "sentence"])
+def test_the_next_piece_has_a_proper_distribution_and_training_sees_the_same_one(latent):
+    generator = random_responder(latent).generator
     pieces = torch.arange(RESERVED, generator.embedding.num_embeddings)
-    zeros = torch.zeros_like(pieces)
-    posts = generator.encode([[START, RESERVED, RESERVED + 40, RESERVED]])
-    inputs = generator.embed(zeros + START, zeros, None, zeros, zeros)
-    outputs = generator.decode(inputs, posts, zeros, generator.new_caches())
+    post, sentence, zero = [START, RESERVED, RESERVED + 40, RESERVED], ["I", " want", " tea"], torch.tensor([0])
     with torch.no_grad():
-        probs = outputs.probs()[0]
+        (probs,) = generator.writer(generator.encode([post]), 1, [sentence]).step(zero + START, 0, zero, zero)
+        trained = generator([post], [pieces[:, None].tolist()], [sentence] * len(pieces))[::2]  # less each END
     assert probs.sum() == pytest.approx(1, abs=1e-5)
-    torch.testing.assert_close(outputs.log_prob_of(pieces), probs[pieces].log(), atol=1e-4, rtol=0)
+    torch.testing.assert_close(trained, probs[pieces].log(), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("bias", [-1e4, 1e4])

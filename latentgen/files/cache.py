@@ -1,0 +1,43 @@
+"""Results that are slow to make, kept between runs under a digest of what they were made from."""
+
+import hashlib
+import io
+import json
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from latentgen.files.atomic import write_atomically
+
+logger = logging.getLogger(__name__)
+
+
+def cache_path(kind: str, inputs: Sequence[Any], suffix: str) -> Path:
+    key = json.dumps(inputs, default=lambda array: hashlib.sha256(array.tobytes()).hexdigest())
+    folder = Path(os.environ.get("LATENTGEN_CACHE") or platformdirs.user_cache_dir("latentgen"))
+    return folder / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
+
+
+def store(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the corpus's text
+        write_atomically(path, content)
+    except OSError as error:
+        logger.warning("A result could not be cached (%s). Set LATENTGEN_CACHE to a folder with room.", error)
+
+
+def cached_array(kind: str, inputs: Sequence[Any], make: Callable[[], np.ndarray]) -> np.ndarray:
+    path = cache_path(kind, inputs, ".npy")
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError):  # absent or damaged: either way it can be made again
+        array = make()
+    content = io.BytesIO()
+    np.save(content, array)
+    store(path, content.getvalue())
+    return array

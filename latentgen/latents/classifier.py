@@ -1,0 +1,51 @@
+"""A predictor that chooses among K candidates."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from latentgen.candidate import Latent
+from latentgen.latents.predictor import Exploration, Predictor, Proposals
+from latentgen.models.generator import Posts
+
+
+class Classifier(Predictor):
+    def __init__(self, candidates: Sequence[Latent], width: int, tags: Sequence[str] = ()) -> None:
+        super().__init__(candidates, width)
+        self.read = nn.Sequential(nn.Linear(width, width), nn.ReLU())
+        self.summarize = nn.Sequential(nn.LayerNorm(2 * width), nn.Linear(2 * width, width), nn.Tanh())
+
+    @abstractmethod
+    def logits(self, summary: Tensor) -> Tensor:
+        """[P, K], from each post's summary [P, D]."""
+
+    def suitable(self, lengths: range) -> Sequence[int]:
+        """The candidates that can lead to a reply of such a length."""
+        return range(len(self.candidates))
+
+    def forward(self, posts: Posts) -> Tensor:
+        """Log-probabilities, [P, K]."""
+        states = self.read(posts.states.detach()).float()
+        owner = posts.sequences.owner[:, None].expand_as(states)
+        empty = states.new_zeros(len(posts.sequences), states.shape[1])
+        pooled = [empty.scatter_reduce(0, owner, states, how, include_self=False) for how in ("mean", "amax")]
+        return self.logits(self.summarize(torch.cat(pooled, dim=1))).float().log_softmax(-1)
+
+    def likeliest(self, posts: Posts, count: int, lengths: range) -> Proposals:
+        log_probs = self(posts)
+        suitable = torch.tensor(self.suitable(lengths), device=log_probs.device)
+        # A stable sort settles ties alike in every batch.
+        order = log_probs[:, suitable].argsort(dim=1, descending=True, stable=True)
+        return self._proposals(log_probs, suitable[order[:, :count]])
+
+    def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:
+        log_probs = self(posts)
+        probs = log_probs.exp()
+        proposals = self._proposals(log_probs, probs.multinomial(count, replacement=True))
+        return Exploration(proposals, -(probs * log_probs).sum(1), (probs * (log_probs - reference(posts))).sum(1))
+
+    def _proposals(self, log_probs: Tensor, choices: Tensor) -> Proposals:
+        return Proposals([self.candidates[i] for i in choices.flatten().tolist()], log_probs.gather(1, choices))

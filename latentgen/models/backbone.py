@@ -1,0 +1,141 @@
+"""A pretrained encoder-decoder as the generator. It reads the latent as text after the post."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from latentgen.candidate import Latent, LatentForm
+from latentgen.models.generator import Generator, Pieces, Posts
+from latentgen.models.packing import Sequences
+from latentgen.text.backbone_vocabulary import BackboneVocabulary
+from latentgen.text.vocabulary import END, RESERVED
+
+_PAIRS_PADDED_TOGETHER = 16  # on a CPU, where padding costs more than further calls
+_MOST_LATENT_PIECES = 256
+
+
+def architecture_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A transformers config without the keys that name a path, or code to fetch and run."""
+    return {key: value for key, value in config.items() if not key.startswith(("_", "auto_map")) and "_impl" not in key}
+
+
+class Backbone(Generator):
+    def __init__(self, config: Mapping[str, Any], vocabulary: BackboneVocabulary, follows: LatentForm | None) -> None:
+        from transformers import AutoConfig, AutoModelForSeq2SeqLM
+
+        super().__init__()
+        settings = AutoConfig.for_model(**architecture_of(config))
+        self.model = AutoModelForSeq2SeqLM.from_config(settings, dtype=torch.float32, trust_remote_code=False)
+        self.vocabulary, self.follows, self.width = vocabulary, follows, settings.hidden_size
+        self.opening, self.eos = [settings.decoder_start_token_id, *vocabulary.opening], settings.eos_token_id
+        self.register_state_dict_post_hook(_drop_aliases)
+        self.register_load_state_dict_pre_hook(_restore_aliases)
+
+    def adopt(self, model: torch.nn.Module) -> None:
+        """Take a pretrained model's weights. Its checkpoint, not its config, decides which of them are tied."""
+        self.model = model
+
+    def encode(self, posts: Sequence[Pieces]) -> Posts:
+        sources = [self._wrap(post, None) for post in posts]
+        states, mask = self._read(sources)
+        return Posts(posts, Sequences.of(sources, self.device), states[mask])
+
+    def forward(
+        self, posts: Sequence[Pieces], replies: Sequence[Sequence[Pieces]], latents: Sequence[Latent] | None
+    ) -> Tensor:
+        sources = self._sources([post for post, bag in zip(posts, replies, strict=True) for _ in bag], latents)
+        targets = [[*(piece - RESERVED for piece in reply), self.eos] for bag in replies for reply in bag]
+        order = sorted(range(len(targets)), key=lambda pair: len(sources[pair]) + len(targets[pair]))
+        size = _PAIRS_PADDED_TOGETHER if self.device.type == "cpu" else len(order)
+        found: dict[int, Tensor] = {}
+        for start in range(0, len(order), size):
+            pairs = order[start : start + size]
+            log_probs = self._log_probs([sources[pair] for pair in pairs], [targets[pair] for pair in pairs])
+            found |= zip(pairs, log_probs, strict=True)
+        return torch.cat([found[pair] for pair in range(len(targets))])
+
+    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> "_Writer":
+        sources = self._sources([post for post in posts.pieces for _ in range(per_post)], latents)
+        return _Writer(self, *self._read(sources))
+
+    def _sources(self, posts: Sequence[Pieces], latents: Sequence[Latent] | None) -> list[tuple[int, ...]]:
+        return [self._wrap(post, latents[i] if latents else None) for i, post in enumerate(posts)]
+
+    def _wrap(self, post: Pieces, latent: Latent | None) -> tuple[int, ...]:
+        if latent is not None and self.follows is not None:
+            text = f" Tags: {' '.join(latent)}" if self.follows == "tags" else f" Like: {''.join(latent)}"
+            post = [*post, *self.vocabulary.encode_reply([text], ())[:_MOST_LATENT_PIECES]]
+        return (*self.vocabulary.opening, *(piece - RESERVED for piece in post), *self.vocabulary.closing)
+
+    def _read(self, sources: Sequence[tuple[int, ...]]) -> tuple[Tensor, Tensor]:
+        """The encoder's states [R, C, D], and which of them are real. Equal sources are encoded once."""
+        rows: dict[tuple[int, ...], int] = {}
+        row_of = [rows.setdefault(source, len(rows)) for source in sources]
+        ids, mask = self._pad(list(rows))
+        states = self.model.get_encoder()(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        return states[row_of], mask[row_of]
+
+    def _log_probs(self, sources: Sequence[tuple[int, ...]], targets: Sequence[Pieces]) -> Sequence[Tensor]:
+        states, mask = self._read(sources)
+        inputs, _ = self._pad([[*self.opening, *target[:-1]] for target in targets])
+        output = self.model(
+            encoder_outputs=(states,), attention_mask=mask.long(), decoder_input_ids=inputs, use_cache=False
+        )
+        ids, real = self._pad(targets)
+        logits = output.logits[:, len(self.opening) - 1 :][real].float()
+        return (-F.cross_entropy(logits, ids[real], reduction="none")).split([len(target) for target in targets])
+
+    def _pad(self, rows: Sequence[Pieces]) -> tuple[Tensor, Tensor]:
+        ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1).to(self.device)
+        return ids.clamp(min=0), ids >= 0
+
+
+class _Writer:
+    def __init__(self, backbone: Backbone, states: Tensor, mask: Tensor) -> None:
+        self.backbone, self.states, self.mask = backbone, states, mask.long()
+        self.cache: Any = None
+
+    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
+        backbone = self.backbone
+        ids = previous[:, None] - RESERVED if position else previous.new_tensor([backbone.opening] * len(previous))
+        output = backbone.model(
+            encoder_outputs=(self.states[request],),
+            attention_mask=self.mask[request],
+            decoder_input_ids=ids,
+            cache=self.cache,
+            use_cache=True,
+        )
+        self.cache, own = output.cache, output.logits[:, -1].softmax(-1, torch.float32)
+        # The model's table may be longer than its tokeniser's.
+        probs = F.pad(own, (RESERVED, len(backbone.vocabulary) - RESERVED - own.shape[1]))
+        probs[:, END] = own[:, backbone.eos]
+        return probs
+
+    def keep(self, replies: Tensor) -> None:
+        if len(replies):
+            self.cache.reorder_cache(replies)
+
+
+def _aliases(module: torch.nn.Module, prefix: str) -> dict[str, str]:
+    """For each further name of a tied weight, its first."""
+    first: dict[Tensor, str] = {}
+    named = module.named_parameters(prefix.removesuffix("."), remove_duplicate=False)
+    return {name: first[weight] for name, weight in named if first.setdefault(weight, name) != name}
+
+
+def _drop_aliases(module: torch.nn.Module, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for alias in _aliases(module, prefix):
+        del weights[alias]
+
+
+def _restore_aliases(module: torch.nn.Module, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for alias, first in _aliases(module, prefix).items():
+        if alias in weights:  # not tied in this checkpoint
+            owner, _dot, name = alias.removeprefix(prefix).rpartition(".")
+            setattr(module.get_submodule(owner), name, torch.nn.Parameter(torch.empty_like(weights[alias])))
+        else:
+            weights[alias] = weights[first]

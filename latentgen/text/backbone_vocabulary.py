@@ -1,0 +1,58 @@
+"""A pretrained model's own tokeniser, behind the interface of `Vocabulary`."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from tokenizers import Tokenizer
+
+from latentgen.text.vocabulary import RESERVED
+
+_EARLIER_TURN = " Before: "
+
+
+class BackboneVocabulary:
+    """Ids are the tokeniser's, moved up past the reserved ones, so that one decoder serves both kinds of model."""
+
+    marks_word_ends = False
+
+    def __init__(self, tokenizer: str) -> None:
+        self._json, self._tokenizer = tokenizer, Tokenizer.from_str(tokenizer)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # a user's "</s>" is text
+        wrapped = self._tokenizer.encode("a")
+        inner = [place for place, special in enumerate(wrapped.special_tokens_mask) if not special]
+        # What the model expects around a text, in its own ids.
+        self.opening, self.closing = wrapped.ids[: inner[0]], wrapped.ids[inner[-1] + 1 :]
+
+    def to_json(self) -> dict[str, object]:
+        return {"tokenizer": self._json}
+
+    def __len__(self) -> int:
+        return RESERVED + self._tokenizer.get_vocab_size()
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Each piece's text; empty for a special one, such as the unknown word."""
+        lead = self._ids("a")  # decoded alone, a piece would lose its space
+        texts = self._tokenizer.decode_batch([[*lead, i] for i in range(len(self) - RESERVED)])
+        start = len(self._tokenizer.decode(lead))
+        return [text[start:] for text in texts]
+
+    def ends_word(self) -> list[bool]:
+        """These pieces do not tell where a word ends, so a word is counted at its first."""
+        continues = (piece[:1].isalnum() and piece[0] < "\u2e80" for piece in self.pieces)  # CJK starts there
+        return [False] * RESERVED + [not inside for inside in continues]
+
+    def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], list[str]]:
+        return self.encode_reply([_EARLIER_TURN.join("".join(words[:limit]) for words in turns)], ())[:limit], []
+
+    def encode_reply(self, words: Sequence[str], rare: Sequence[str]) -> list[int]:
+        return [i + RESERVED for i in self._ids("".join(words))]
+
+    def decode(self, ids: Iterable[int], rare: Sequence[str]) -> str:
+        # A byte-level model can stop in the middle of a character.
+        return self._tokenizer.decode([i - RESERVED for i in ids]).replace("\ufffd", "").strip()
+
+    def _ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids

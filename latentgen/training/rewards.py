@@ -1,0 +1,67 @@
+"""What REINFORCE pays for a reply. A reward is any callable from an `Attempt` to a number."""
+
+import math
+import pkgutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+
+from latentgen.errors import UserError
+from latentgen.metrics import overlap
+from latentgen.text.lexicon import Lexicon
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A reply that was written under a sampled latent. Words are lower-cased, as the measures count them."""
+
+    text: str
+    words: list[str]
+    log_prob: float  # the generator's, given the latent
+    post: str
+    post_words: list[str]
+    references: list[str]
+    reference_words: list[list[str]]
+    lexicon: Lexicon
+
+
+Reward = Callable[[Attempt], float]
+
+
+def max_f1(attempt: Attempt) -> float:
+    """The paper's reward."""
+    return overlap.max_f1(set(attempt.words), map(set, attempt.reference_words))
+
+
+REWARDS: dict[str, Reward] = {"max_f1": max_f1}
+
+
+def name_of(reward: Reward) -> str:
+    """What a run records of a callable, to tell whether a later command continues it."""
+    named = reward if hasattr(reward, "__qualname__") else type(reward)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def find_reward(name: str) -> Reward:
+    if name in REWARDS:
+        return REWARDS[name]
+    if ":" not in name:
+        raise UserError(f"There is no reward '{name}'. Choose {', '.join(REWARDS)}, or your own as module:function.")
+    sys.path.append("")  # the installed command does not look in the working folder
+    try:
+        reward = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"The reward '{name}' could not be imported: {error}.") from None
+    finally:
+        sys.path.pop()
+    if not callable(reward):
+        raise UserError(f"The reward '{name}' is not a function.")
+    return reward
+
+
+def pay(reward: Reward, attempt: Attempt) -> float:
+    earned = reward(attempt)
+    if not isinstance(earned, Real) or not math.isfinite(earned):
+        raise UserError(f"The reward gave {earned!r} for the reply {attempt.text!r}. It must give a finite float.")
+    return float(earned)

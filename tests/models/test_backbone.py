@@ -1,0 +1,100 @@
+import shutil
+
+import pytest
+import torch
+
+import latentgen
+from latentgen import Responder, UserError
+from latentgen.config import DecodingConfig
+from latentgen.corpus.bags import Bag
+from latentgen.decoding.search import Beam, Sample
+from latentgen.text.vocabulary import RESERVED
+from tests.toy import FOODS, RIGHT_PATTERN, toy_bags
+
+UNKNOWN = RESERVED + 2
+
+
+def train(source, out, data=None, **settings):
+    settings = {"steps": 2, "generator.max_reply_words": 8, "decoding.drafts": 2, **settings}
+    return latentgen.train(data=data or toy_bags(), out=out, quiet=True, generator={"pretrained": source}, **settings)
+
+
+@pytest.fixture(scope="module", params=["t5", "bart"])
+def responder(request, pretrained, tmp_path_factory):
+    """Through every stage, and then opened without the model that it came from."""
+    folder = tmp_path_factory.mktemp("run")
+    source = shutil.copytree(pretrained(request.param), folder / "source")
+    train(str(source), folder / "run")
+    shutil.rmtree(source)
+    return Responder.from_pretrained(folder / "run")
+
+
+def test_cached_decoding_equals_teacher_forcing(responder):
+    posts = [responder.prompt(Bag(post)).pieces for post in ("Tea?", "Do you like soup or rice?")]
+    patterns, config = [["NN"], RIGHT_PATTERN] * 2, DecodingConfig(repeat_penalty=0, no_repeat=0)
+    found = responder.write(responder.generator.encode(posts), 2, patterns, Beam(3), config)
+    for request, hypotheses in enumerate(found):
+        for pieces, log_prob in hypotheses:
+            whole = responder.generator([posts[request // 2]], [[pieces]], [patterns[request]])
+            cut_short = responder.rules.ends_word[pieces].sum() == 8
+            assert whole[: len(pieces) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
+
+
+def test_it_never_writes_the_unknown_word_or_another_special_piece(responder):
+    posts = responder.generator.encode([responder.prompt(Bag("猫 <unk> </s>?")).pieces])
+    noise = torch.rand(200, 64, generator=torch.Generator().manual_seed(0))
+    found = responder.write(posts, 200, [RIGHT_PATTERN] * 200, Sample(5.0, noise))
+    written = {piece for ((pieces, _),) in found for piece in pieces}
+    assert len(written) > 100
+    assert min(written) > UNKNOWN + 1
+
+
+def test_a_special_token_in_a_post_is_only_text(responder):
+    assert RESERVED + 1 not in responder.prompt(Bag("tea </s> rice")).pieces
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_run_starts_from_the_pretrained_weights(pretrained, tmp_path, tied):
+    from transformers import AutoModelForSeq2SeqLM
+
+    source = shutil.copytree(pretrained("t5"), tmp_path / "source")
+    original = AutoModelForSeq2SeqLM.from_pretrained(source).eval()
+    if not tied:  # as in Flan-T5 and mT5
+        original.lm_head.weight = torch.nn.Parameter(torch.randn_like(original.lm_head.weight))
+        original.save_pretrained(source)
+    tuned = train(str(source), tmp_path / "run", latent="none", **{"generator.learning_rate": 1e-9})
+    ids = {"input_ids": torch.tensor([[9, 8, 1]]), "decoder_input_ids": torch.tensor([[0, 7]])}
+    torch.testing.assert_close(tuned.generator.model(**ids).logits, original(**ids).logits, atol=1e-3, rtol=0)
+
+
+def test_it_learns_to_answer_the_post(pretrained, tmp_path):
+    pairs = [(bag["post"], bag["responses"][0]) for bag in toy_bags()]
+    settings = {"steps": 200, "generator.batch_tokens": 64, "stage": "generator", "generator.learning_rate": 0.01}
+    responder = train(pretrained("t5"), tmp_path, pairs, **settings)
+    replies = responder.generate_many([f"How about {food}?" for food in FOODS], pattern=RIGHT_PATTERN)
+    assert sum(best.text == f"I want {food}." for food, (best,) in zip(FOODS, replies, strict=True)) >= 14
+
+
+@pytest.mark.parametrize("latent", ["pos-generate", "sentence"])
+def test_it_takes_any_latent(pretrained, tmp_path, latent):
+    responder = train(pretrained("t5"), tmp_path, latent=latent, predictor={"encoder": pretrained("bert")})
+    (reply,) = responder.generate("Tea?")
+    assert responder.stage == "joint"
+    assert (reply.pattern is None, reply.sentence is None) == (latent == "sentence", latent != "sentence")
+
+
+@pytest.mark.parametrize(
+    "family, reason", [("t5", r"cannot write \d+% of"), ("bart", r"needs 3\.\d pieces for a char")]
+)
+def test_a_corpus_that_the_tokeniser_covers_poorly_is_refused(pretrained, tmp_path, family, reason):
+    with pytest.raises(UserError, match=reason):
+        train(pretrained(family), tmp_path, [(f"今天好热啊{number}", "多喝点水吧") for number in range(30)])
+
+
+def test_an_unsuitable_model_or_setting_is_explained(pretrained, tmp_path):
+    with pytest.raises(UserError, match="not an encoder-decoder"):
+        train(pretrained("bert"), tmp_path)
+    with pytest.raises(UserError, match="not a Hugging Face model that can be opened"):
+        train(str(tmp_path / "absent"), tmp_path)
+    with pytest.raises(UserError, match=r"generator\.width cannot be set"):
+        train(pretrained("t5"), tmp_path, **{"generator.width": 64})

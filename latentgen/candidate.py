@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Latent = Sequence[str]  # a pattern's tags, or a sentence's words with their spacing
+FREE: Latent = ()  # no pattern, for a generator that has also learned to write without one
 LatentForm = Literal["tags", "sentence"]
 
 

@@ -19,6 +19,9 @@ class Section(BaseModel):
 class GeneratorConfig(Section):
     pretrained: str | None = Field(None, description="A Hugging Face encoder-decoder to start from, by id or folder.")
     append_tags: bool = Field(False, description="Put a pattern after the post, as the paper does, not in the decoder.")
+    unguided: float | None = Field(
+        None, ge=0, lt=1, description="Share of replies trained without their pattern, so that the model can sketch."
+    )
     width: int | None = Field(None, ge=8, description="Size of the hidden states.")
     layers: int | None = Field(None, ge=1, description="Layers in the encoder, and in the decoder.")
     heads: int = Field(4, ge=1, description="Attention heads; must divide the width.")
@@ -49,7 +52,9 @@ class PredictorConfig(Section):
 
 
 class JointConfig(Section):
-    reward: str = Field("max_f1", description="A built-in reward, or your own as `module:function`.")
+    reward: str = Field(
+        "specific_f1", description="`specific_f1`, the paper's `max_f1`, or your own as `module:function`."
+    )
     samples: int = Field(4, ge=2, description="Latents sampled for each post; each is the others' baseline.")
     batch_posts: int = Field(48, ge=1, description="Posts in a batch.")
     kl_weight: float = Field(0.025, ge=0, description="Penalty for leaving the pretrained predictor.")
@@ -67,6 +72,7 @@ class DecodingConfig(Section):
     )
     drafts: int = Field(16, ge=1, le=1024, description="Latents that `mbr` tries for each post; at least 3n.")
     beam: int = Field(2, ge=1, le=64, description="Replies for each latent. A plain model samples as many in all.")
+    sketches: float = Field(0.5, ge=0, le=0.9, description="Share of `mbr`'s drafts that choose their own pattern.")
     temperature: float = Field(0.7, ge=0.05, description="For sampling.")
     top_k: int | None = Field(None, ge=1, description="Sample among this many of the likeliest pieces; all if null.")
     top_p: float = Field(1.0, gt=0, le=1, description="Sample among the likeliest pieces that add up to this share.")
@@ -75,14 +81,15 @@ class DecodingConfig(Section):
     banned: list[str] = Field([], description="Words or phrases that never appear, in any case.")
     no_repeat: int = Field(2, ge=0, description="Block a second use of any run of this many pieces; 0 allows it.")
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
-    pattern_weight: float = Field(0.05, description="Rank by the pattern's log-probability.")
-    likelihood_weight: float = Field(
-        0.45, description="Rank by the reply's log-probability for each word; 0.15 in Chinese."
-    )
-    generic_weight: float = Field(2.0, description="Rank down a reply made of words that any reply has.")
+    pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
+    likelihood_weight: float = Field(0.15, description="Rank by the reply's log-probability for each word.")
+    generic_weight: float = Field(2.5, description="Rank down a reply made of words that any reply has.")
+    stock_weight: float = Field(0.05, description="Rank down a reply by how often the corpus has it.")
     consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
-    echo_weight: float = Field(0.5, description="Rank down a reply that mostly repeats the post.")
-    variety_weight: float = Field(1.0, description="Among several candidates, avoid those like one already chosen.")
+    echo_weight: float = Field(0.4, description="Rank down a reply that repeats the post; higher in Chinese.")
+    variety_weight: float = Field(
+        1.0, description="Among several candidates, prefer those that cover the other drafts."
+    )
 
     @field_validator("banned", mode="before")
     @classmethod

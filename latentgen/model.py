@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latentgen.candidate import Latent
+from latentgen.candidate import FREE, Latent
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
@@ -18,9 +18,11 @@ from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Restrictions, Rules
 from latentgen.decoding.search import Beam, Hypothesis, Sample, search
 from latentgen.latents import PREDICTORS, form_of
+from latentgen.latents.predictor import Proposals
 from latentgen.models.backbone import Backbone
-from latentgen.models.generator import Generator, Posts
+from latentgen.models.generator import Generator, Pieces, Posts
 from latentgen.models.guided import GuidedGenerator
+from latentgen.models.packing import owners
 from latentgen.storage import Blueprint
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import bare_words
@@ -37,6 +39,12 @@ class Prompt(NamedTuple):
     earlier_words: set[str]  # of its context
 
 
+class _Written(NamedTuple):
+    hypothesis: Hypothesis
+    latent: Latent | None
+    latent_log_prob: float
+
+
 class Model(nn.Module):
     generator: Generator
 
@@ -50,7 +58,7 @@ class Model(nn.Module):
             self.generator = GuidedGenerator(config.generator, vocabulary, self.form, blueprint.tags)
         kind = PREDICTORS.get(config.latent)
         self.predictor = kind(blueprint.candidates, self.generator.width, blueprint.tags) if kind else None
-        self.rules = Rules(vocabulary, may_end=not self.generator.ends_with_pattern)
+        self.rules = Rules(vocabulary)
 
     def prompt(self, bag: Bag) -> Prompt:
         limit = self.blueprint.config.generator.max_post_pieces
@@ -73,35 +81,74 @@ class Model(nn.Module):
     ) -> list[list[Draft]]:
         """Replies to each post, spread over its `config.drafts` likeliest latents or all under a forced one."""
         posts = self.generator.encode([prompt.pieces for prompt in prompts])
-        latents: list[Latent] | None = None
-        log_probs = torch.zeros(len(prompts), 1)
-        if forced:
-            latents = [forced] * len(prompts)
-        elif self.predictor is not None:
-            latents, log_probs = self.predictor.likeliest(posts, config.drafts, self.lengths(config))
+        sketched = 0 if forced else self._sketched(config)
+        proposals = self._propose(posts, config.drafts - sketched, config, forced)
+        each = -(-(config.drafts - sketched) // proposals.log_probs.shape[1])  # replies wanted of a latent
+        if config.method == "sample" or (config.method == "mbr" and self.predictor is None):
+            attempts = self._sample(posts, proposals, each * config.beam, config, seed)
+        else:
+            attempts = self._attempt(
+                posts, proposals, Beam(1 if config.method == "greedy" else max(config.beam, each)), config
+            )
+        if sketched:
+            # The predictor has no view of a sketch's pattern, so it counts as much as the last one proposed.
+            free = Proposals([FREE] * len(prompts), proposals.log_probs[:, -1:])
+            sketches = self._sample(posts, free, sketched * config.beam, config, seed)
+            attempts = self._rescore(posts, list(map(list.__add__, attempts, sketches)))
 
-        each = -(-config.drafts // log_probs.shape[1])  # replies wanted of a latent
-        strategy: Beam | Sample = Beam(1 if config.method == "greedy" else max(config.beam, each))
-        if self.samples(config):
-            each *= config.beam
-            latents = latents and [latent for latent in latents for _ in range(each)]
-            log_probs = log_probs.repeat_interleave(each, dim=1)
-            noise = _noise(prompts, log_probs.shape[1], seed).to(self.generator.device)
-            strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
-
-        per_post, latent_log_probs = log_probs.shape[1], log_probs.flatten().tolist()
-        drafts: list[list[Draft]] = [[] for _ in prompts]
-        for request, hypotheses in enumerate(self.write(posts, per_post, latents, strategy, config)):
-            post, latent = request // per_post, latents[request] if latents else None
-            for hypothesis in hypotheses:
-                draft = self.read(hypothesis, prompts[post].rare, latent, latent_log_probs[request])
-                if self._permitted(draft.reply, config):
-                    drafts[post].append(draft)
-        return drafts
+        drafts = (
+            [self.read(hypothesis, prompt.rare, latent, log_prob) for hypothesis, latent, log_prob in group]
+            for prompt, group in zip(prompts, attempts, strict=True)
+        )
+        return [[draft for draft in group if self._permitted(draft.reply, config)] for group in drafts]
 
     def samples(self, config: DecodingConfig) -> bool:
-        """Without latents to tell them apart, the drafts of `mbr` are samples."""
-        return config.method == "sample" or (config.method == "mbr" and self.predictor is None)
+        return config.method == "sample" or (
+            config.method == "mbr" and (not self.predictor or self._sketched(config) > 0)
+        )
+
+    def _sketched(self, config: DecodingConfig) -> int:
+        """How many of the latents give way to sketches: replies written freely, which bring a pattern of their own."""
+        able = config.method == "mbr" and self.blueprint.config.generator.unguided
+        return int(config.sketches * config.drafts) if able else 0
+
+    def _propose(self, posts: Posts, count: int, config: DecodingConfig, forced: Latent | None) -> Proposals:
+        if forced or self.predictor is None:
+            return Proposals([forced] * len(posts.pieces) if forced else [], torch.zeros(len(posts.pieces), 1))
+        return self.predictor.likeliest(posts, count, self.lengths(config))
+
+    def _sample(
+        self, posts: Posts, proposals: Proposals, each: int, config: DecodingConfig, seed: int
+    ) -> list[list[_Written]]:
+        latents = [latent for latent in proposals.latents for _ in range(each)]
+        log_probs = proposals.log_probs.repeat_interleave(each, dim=1)
+        noise = _noise(posts.pieces, log_probs.shape[1], seed).to(self.generator.device)
+        strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
+        return self._attempt(posts, Proposals(latents, log_probs), strategy, config)
+
+    def _attempt(
+        self, posts: Posts, proposals: Proposals, strategy: Beam | Sample, config: DecodingConfig
+    ) -> list[list[_Written]]:
+        latents, per_post, log_probs = proposals.latents, proposals.log_probs.shape[1], proposals.log_probs.tolist()
+        attempts: list[list[_Written]] = [[] for _ in posts.pieces]
+        for request, hypotheses in enumerate(self.write(posts, per_post, latents or None, strategy, config)):
+            post, place = divmod(request, per_post)
+            latent = latents[request] if latents else None
+            attempts[post] += [_Written(hypothesis, latent, log_probs[post][place]) for hypothesis in hypotheses]
+        return attempts
+
+    def _rescore(self, posts: Posts, attempts: list[list[_Written]]) -> list[list[_Written]]:
+        """Give each reply its probability without a pattern. Under one that suits no reply, nonsense can be likely."""
+        replies = [[written.hypothesis.pieces for written in group] for group in attempts]
+        sizes = [len(reply) + 1 for group in replies for reply in group]
+        if not sizes:
+            return attempts
+        by_piece = self.generator(posts.pieces, replies, [FREE] * len(sizes))
+        totals = iter(by_piece.new_zeros(len(sizes)).index_add(0, owners(sizes, by_piece.device), by_piece).tolist())
+        return [
+            [written._replace(hypothesis=Hypothesis(written.hypothesis.pieces, next(totals))) for written in group]
+            for group in attempts
+        ]
 
     def write(
         self,
@@ -114,11 +161,11 @@ class Model(nn.Module):
         """The hypotheses of `per_post` requests for each post."""
         config = config or self.blueprint.config.decoding
         slots = [len(set(post).intersection(SLOTS)) for post in posts.pieces for _ in range(per_post)]
-        most_words = [self.lengths(config).stop - 1] * len(slots)
+        lengths = [free := self.lengths(config)] * len(slots)
         if latents and self.generator.ends_with_pattern:
-            most_words = list(map(len, latents))
+            lengths = [range(len(pattern), len(pattern) + 1) if pattern else free for pattern in latents]
         banned = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary).spellings
-        restrictions = Restrictions(self.rules, config, most_words, slots, banned)
+        restrictions = Restrictions(self.rules, config, lengths, slots, banned)
         with torch.no_grad():
             return search(self.generator.writer(posts, per_post, latents), restrictions, strategy)
 
@@ -130,7 +177,7 @@ class Model(nn.Module):
         reply = Reply(text, bare_words(words), tags if all(tags) else None)
         if self.form == "sentence" and latent:
             return Draft(reply, hypothesis.log_prob, None, latent_log_prob, "".join(latent))
-        return Draft(reply, hypothesis.log_prob, latent, latent_log_prob)
+        return Draft(reply, hypothesis.log_prob, reply.tags if latent == FREE else latent, latent_log_prob)
 
     def _permitted(self, reply: Reply, config: DecodingConfig) -> bool:
         """The search works on pieces, and the finished text may fall into other words."""
@@ -139,8 +186,8 @@ class Model(nn.Module):
         return fits and not bans.found_in(reply.text)
 
 
-def _noise(prompts: Sequence[Prompt], count: int, seed: int) -> Tensor:
+def _noise(posts: Sequence[Pieces], count: int, seed: int) -> Tensor:
     """Random numbers that depend on the seed and the post, and not on what else is in the batch."""
-    keys = (hashlib.sha256(repr((seed, prompt.pieces)).encode()).digest() for prompt in prompts)
+    keys = (hashlib.sha256(repr((seed, post)).encode()).digest() for post in posts)
     streams = (np.random.default_rng(int.from_bytes(key)) for key in keys)
     return torch.from_numpy(np.concatenate([stream.random((count, _NOISE_STEPS), np.float32) for stream in streams]))

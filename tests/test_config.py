@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
         ("generator.width=wide", "'generator.width' cannot be 'wide'"),
         ("generator.width=30", "4 heads do not divide a width of 30"),
         ("minutes=.inf", "'minutes' cannot be inf"),
-        ("latent=pos", "'pos-sample' or 'none'"),
+        ("latent=pos", "'sentence' or 'none'"),
         ("seed", "key=value"),
         ("data=[a", "not valid YAML"),
     ],
@@ -45,4 +45,4 @@ def test_the_settings_page_is_current():
 
 @pytest.mark.parametrize("file", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda file: file.name)
 def test_the_bundled_configs_are_valid(file):
-    assert gather_settings(file, {}).data
+    assert gather_settings(file, {}) != Config()

@@ -1,6 +1,9 @@
 import pytest
 
 from latentgen import Responder, UserError
+from latentgen.candidate import FREE
+from latentgen.corpus.bags import Bag
+from latentgen.decoding.search import Beam
 from tests.toy import KINDS, RIGHT_PATTERN, random_responder
 
 ODD_POSTS = [
@@ -67,3 +70,18 @@ def test_context_is_ignored_by_a_model_that_never_saw_any(responder):
 def test_a_bad_request_is_explained(responder, request_, message):
     with pytest.raises(UserError, match=message):
         responder.generate("Tea?", **request_)
+
+
+def test_sketches_reach_patterns_that_the_predictor_does_not_have():
+    model = random_responder(unguided=0.4)
+    known = list(map(list, model.blueprint.candidates))
+    sketches = [reply for reply in model.generate("Tea?", n=12) if reply.pattern not in known]
+    assert sketches
+    assert all(reply.pattern == model.language.tag(reply.text).tags for reply in sketches)
+    assert all(reply.pattern in known for reply in model.generate("Tea?", n=12, settings={"sketches": 0}))
+
+
+def test_a_trained_model_also_writes_well_without_a_pattern(responder):
+    prompt = responder.prompt(Bag("Do you like tea?"))
+    (found,) = responder.write(responder.generator.encode([prompt.pieces]), 1, [FREE], Beam(4))
+    assert "I want tea." in [responder.read(hypothesis, [], FREE).reply.text for hypothesis in found]

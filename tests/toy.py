@@ -52,6 +52,7 @@ RIGHT_PATTERN = ["PRP", "VBP", "NN", "."]
 KINDS = {
     "pos-sample": {},
     "pos-generate": {"latent": "pos-generate"},
+    "sketching": {"unguided": 0.4},
     "appended": {"append_tags": True},
     "sentence": {"latent": "sentence"},
     "none": {"latent": "none"},

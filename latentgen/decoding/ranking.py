@@ -1,19 +1,24 @@
 """From a post's many drafts to a few candidates that are sound, likely and unlike each other."""
 
+import math
 from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from latentgen.candidate import Candidate, Latent
 from latentgen.config import DecodingConfig
 from latentgen.metrics.diversity import stutters
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import echo, f1
-from latentgen.text.lexicon import Lexicon
+from latentgen.text.lexicon import Lexicon, gist
 
 _PAIRED_MARKS = list(zip("(（[【〔《“「『", ")）]】〕》”」』", strict=True))
-_FLAW = 1.0  # outweighs the usual spread of the other terms
-_FAIR_ECHO = 0.4  # a reply may share this much with its post for nothing
+_PAIR_CONSENSUS = 0.25  # the weight of agreement on word pairs, against that on words
+_COVERAGE = 50.0  # a further candidate's gain in coverage is a few hundredths, and should outweigh its score
+_DRAWBACK = 0.2  # the coverage that a flaw costs
 
 
 class Reply(NamedTuple):
@@ -41,39 +46,19 @@ def rank(
     n: int,
     config: DecodingConfig,
 ) -> list[Candidate]:
-    """Up to `n` different candidates, best first. `post` holds the words that the drafts could copy."""
+    """Up to `n` different candidates, best first. `post` and `context` hold the words that the drafts could copy."""
+    if not drafts:
+        return []
     word_sets = [set(draft.reply.words) for draft in drafts]
-    scores = [
-        config.pattern_weight * draft.latent_log_prob
-        + config.likelihood_weight * draft.log_prob / len(draft.reply.words)
-        + config.consensus_weight * sum(f1(own, other) for other in word_sets) / len(drafts)
-        - config.generic_weight * lexicon.chance_f1(own)
-        - config.echo_weight * max(0.0, echo(draft.reply.words, post) - _FAIR_ECHO)
-        - _FLAW * _flaws(draft, lexicon.knows(own - post - context))
-        for draft, own in zip(drafts, word_sets, strict=True)
-    ]
-
-    # Two drafts that differ only in their marks are one reply to a reader.
-    gists = [[word for word in draft.reply.words if word.isalnum()] for draft in drafts]
-    chosen: list[int] = []
-    likeness = dict.fromkeys(range(len(drafts)), 0.0)  # of each remaining draft to the nearest chosen one
-    while likeness and len(chosen) < n:
-        best = max(likeness, key=lambda i: scores[i] - config.variety_weight * likeness[i])
-        chosen.append(best)
-        likeness = {
-            i: max(nearest, f1(word_sets[i], word_sets[best]) + (gists[i] == gists[best]))
-            for i, nearest in likeness.items()
-            if drafts[i].reply.text != drafts[best].reply.text
-        }
-    return [drafts[i].candidate(scores[i]) for i in sorted(chosen, key=scores.__getitem__, reverse=True)]
-
-
-def _flaws(draft: Draft, well_spelled: bool) -> float:
-    """How much is plainly wrong with a draft, whatever the model thinks of it."""
-    text, words, tags = draft.reply
-    unpaired = text.count('"') % 2 or any(text.count(left) != text.count(right) for left, right in _PAIRED_MARKS)
-    astray = pos_edit_distance(draft.pattern, tags) if draft.pattern and tags else 0.0
-    return (not well_spelled) + stutters(words) + unpaired + astray
+    likeness = _likeness(word_sets)
+    consensus = likeness + _PAIR_CONSENSUS * _likeness([set(pairwise(draft.reply.words)) for draft in drafts])
+    flaws = np.array(
+        [_flaws(draft, lexicon.knows(own - post - context)) for draft, own in zip(drafts, word_sets, strict=True)]
+    )
+    scores = np.array([_merit(draft, post, lexicon, config) for draft in drafts])
+    scores += config.consensus_weight * consensus.mean(1) - flaws
+    chosen = _cover([draft.reply for draft in drafts], scores, flaws, likeness, n, _COVERAGE * config.variety_weight)
+    return [drafts[i].candidate(float(scores[i])) for i in sorted(chosen, key=lambda i: -scores[i])]
 
 
 def first_different(drafts: Sequence[Draft], n: int) -> list[Candidate]:
@@ -87,3 +72,47 @@ def first_different(drafts: Sequence[Draft], n: int) -> list[Candidate]:
 
 def likelihood(draft: Draft) -> float:
     return (draft.latent_log_prob + draft.log_prob) / len(draft.reply.words)
+
+
+def _likeness(sets: Sequence[AbstractSet]) -> np.ndarray:
+    return np.array([[f1(own, other) for other in sets] for own in sets])
+
+
+def _merit(draft: Draft, post: AbstractSet[str], lexicon: Lexicon, config: DecodingConfig) -> float:
+    """What can be said for a draft without looking at the others."""
+    words = draft.reply.words
+    return (
+        config.pattern_weight * draft.latent_log_prob
+        + config.likelihood_weight * draft.log_prob / len(words)
+        - config.generic_weight * lexicon.chance_f1(set(words))
+        - config.stock_weight * math.log1p(lexicon.times_said(words))
+        - config.echo_weight * echo(words, post) ** 2
+    )
+
+
+def _flaws(draft: Draft, well_spelled: bool) -> float:
+    """How much is plainly wrong with a draft, whatever the model thinks of it. Each outweighs the other terms."""
+    text, words, tags = draft.reply
+    unpaired = text.count('"') % 2 or any(text.count(left) != text.count(right) for left, right in _PAIRED_MARKS)
+    astray = pos_edit_distance(draft.pattern, tags) if draft.pattern and tags else 0.0
+    return (not well_spelled) + stutters(words) + unpaired + astray
+
+
+def _cover(
+    replies: Sequence[Reply], scores: np.ndarray, flaws: np.ndarray, likeness: np.ndarray, n: int, weight: float
+) -> list[int]:
+    """The best draft, then each time the one that most raises coverage, with the drafts standing in for references."""
+    texts, gists = (
+        np.array(keys) for keys in zip(*((reply.text, gist(reply.words)) for reply in replies), strict=True)
+    )
+    chosen, drawbacks = [int(scores.argmax())], flaws.copy()
+    available, covered = np.ones(len(replies), bool), np.zeros(len(replies))
+    while len(chosen) < n:
+        available &= texts != texts[chosen[-1]]
+        if not available.any():
+            break
+        drawbacks += gists == gists[chosen[-1]]  # to a reader, drafts that differ only in their marks are one reply
+        covered = np.maximum(covered, likeness[chosen[-1]])
+        gains = (likeness - covered).clip(min=0).mean(1)
+        chosen.append(int(np.where(available, scores + weight * (gains - _DRAWBACK * drawbacks), -np.inf).argmax()))
+    return chosen

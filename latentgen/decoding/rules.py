@@ -27,7 +27,7 @@ class Rules(nn.Module):
     has_text: Tensor  # [V]
     ends_word: Tensor  # [V]
 
-    def __init__(self, vocabulary: Vocabulary | BackboneVocabulary, may_end: bool) -> None:
+    def __init__(self, vocabulary: Vocabulary | BackboneVocabulary) -> None:
         super().__init__()
         # A slot behaves like any other single character.
         pieces = [""] * SLOTS.start + ["?"] * len(SLOTS) + vocabulary.pieces
@@ -44,7 +44,7 @@ class Rules(nn.Module):
             allowed = [is_piece, is_piece, has_text, is_piece, has_text & final]
             place_after = torch.where(has_text, BETWEEN_WORDS, AFTER_SPACE)
         self.register_buffer("allowed", torch.stack(allowed).float(), persistent=False)
-        self.allowed[BETWEEN_WORDS, END] = may_end
+        self.allowed[BETWEEN_WORDS, END] = 1.0
         self.register_buffer("place_after", place_after, persistent=False)
         self.register_buffer("has_text", has_text, persistent=False)
         self.register_buffer("ends_word", final, persistent=False)
@@ -57,12 +57,12 @@ class Restrictions:
         self,
         rules: Rules,
         config: DecodingConfig,
-        most_words: Sequence[int],
+        lengths: Sequence[range],
         filled_slots: Sequence[int],
         banned: Sequence[Pieces] = (),
     ) -> None:
         self.rules, self.config, new = rules, config, rules.place_after.new_tensor
-        self.most_words = new(most_words)
+        self.least_words, self.most_words = new([(words[0], words[-1]) for words in lengths]).unbind(1)
         # A slot means a character only in a post that has filled it.
         self.slots = new(range(len(SLOTS))) < new(filled_slots)[:, None]
         self.banned = [new(list(group)) for _, group in groupby(sorted(banned, key=len), key=len)]
@@ -76,8 +76,7 @@ class Restrictions:
         self._discourage_repeats(probs, history[:, 1:])
         probs.clamp_(min=_LEAST_PROBABILITY).mul_(self.rules.allowed[place])
         probs[:, SLOTS.start : SLOTS.stop] *= self.slots[request]
-        if self.config.min_words > 1:
-            probs[:, END] *= words >= self.config.min_words
+        probs[:, END] *= words >= self.least_words[request]
         for spellings in self.banned:  # [B, length]
             if (start := history.shape[1] - spellings.shape[1] + 1) > 0:
                 lane, spelling = (history[:, None, start:] == spellings[:, :-1]).all(-1).nonzero(as_tuple=True)

@@ -31,7 +31,7 @@ class PosGenerator(Predictor):
         super().__init__(candidates, width)
         self.tags, self.ids = list(tags), {tag: place for place, tag in enumerate(tags, start=RESERVED)}
         # To the search, each tag is a word of one piece.
-        self.rules = Rules(Vocabulary([f"{tag}{WORD_END}" for tag in tags], [], ""), may_end=True)
+        self.rules = Rules(Vocabulary([f"{tag}{WORD_END}" for tag in tags], [], ""))
         inner = min(width, _WIDEST)
         heads = math.gcd(inner, 4)
         self.read = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, inner))
@@ -97,9 +97,8 @@ class PosGenerator(Predictor):
 
     @torch.no_grad()
     def _write(self, posts: Posts, per_post: int, strategy: Beam | Sample, lengths: range) -> list[list[Hypothesis]]:
-        requests, config = len(posts.pieces) * per_post, DecodingConfig(min_words=lengths[0])
-        free_to_repeat = config.model_copy(update={"repeat_penalty": 0.0, "no_repeat": 0})
-        restrictions = Restrictions(self.rules, free_to_repeat, [lengths[-1]] * requests, [0] * requests)
+        requests, free_to_repeat = len(posts.pieces) * per_post, DecodingConfig(repeat_penalty=0.0, no_repeat=0)
+        restrictions = Restrictions(self.rules, free_to_repeat, [lengths] * requests, [0] * requests)
         writer = _Writer(self, posts, self.remember(posts), per_post, [Cache() for _ in self.layers])
         return search(writer, restrictions, strategy)
 

@@ -67,7 +67,7 @@ class SentenceSampler(Classifier):
         return [words[texts[i]] for i in chosen]
 
     def prepare(self, replies: Sequence[Tagged], config: Config) -> None:
-        vectors = torch.from_numpy(self._embed(replies, config)[2])
+        vectors = torch.from_numpy(self._embed(replies, config)[2]).double()  # fp32 can fail to converge
         centred = vectors - vectors.mean(0)
         traits = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -_TRAITS:]
         self.traits[:, : traits.shape[1]] = 0.3 * traits / traits.std().nan_to_num().clamp(min=1e-6)

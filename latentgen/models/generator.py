@@ -33,7 +33,7 @@ class Writer(Protocol):
 
 class Generator(nn.Module, ABC):
     width: int
-    ends_with_pattern = False  # or else it says when a reply ends
+    ends_with_pattern = False  # or else, as under an empty pattern, it says when a reply ends
 
     @property
     def device(self) -> torch.device:

@@ -19,7 +19,10 @@ class Guides(NamedTuple):
 
 
 class TagGuide(nn.Module):
-    """Adds to each decoder input the tag of its word, the next two tags and the number of words left."""
+    """Adds to each decoder input the tag of its word, the next two tags and the number of words left.
+
+    An empty pattern gives no word and none left, which no guided token sees: the reply is free.
+    """
 
     def __init__(self, tags: Sequence[str], width: int) -> None:
         super().__init__()

@@ -91,8 +91,10 @@ class GuidedGenerator(Generator):
         self, posts: Sequence[Pieces], replies: Sequence[Sequence[Pieces]], latents: Sequence[Latent] | None
     ) -> Tensor:
         brief = self._brief(posts, owners(map(len, replies), self.device), latents)
-        ending = [] if self.ends_with_pattern else [END]
-        targets = Sequences.of([[*reply, *ending] for bag in replies for reply in bag], self.device)
+        flat = [reply for bag in replies for reply in bag]
+        told = [bool(pattern) for pattern in latents] if latents and self.ends_with_pattern else [False] * len(flat)
+        ended = [reply if knows_end else [*reply, END] for reply, knows_end in zip(flat, told, strict=True)]
+        targets = Sequences.of(ended, self.device)
         previous = targets.shifted(START)
         words_before = self.ends_word[previous].cumsum(0)
         word = words_before - words_before[torch.arange(len(previous), device=self.device) - targets.position]

@@ -14,7 +14,7 @@ _STAGES = {"generator": "Generator", "predictor": "Predictor", "joint": "Joint"}
 # A chart's title, and the keys of its line on training batches and its line on dev.
 _CHARTS = {
     "loss": ("loss", "dev_loss"),
-    "reward (max F1)": ("reward", "dev_max_f1"),
+    "reward": ("reward", "dev_reward"),
     "entropy": ("entropy", None),
     "KL from the pretrained predictor": ("kl", None),
     "POS edit distance": ("pos_edit_distance", "dev_pos_edit_distance"),

@@ -54,8 +54,8 @@ class Chinese(Language):
     name = "zh"
     word_gap = ""
     tag_meanings = JIEBA_INITIALS
-    # The likeliest Chinese replies are stock phrases that ignore the post.
-    defaults: ClassVar[dict[str, object]] = {"decoding.likelihood_weight": 0.15}
+    # A small Chinese model has little to say but the post's own words.
+    defaults: ClassVar[dict[str, object]] = {"decoding.echo_weight": 1.5}
 
     def __init__(self, tagger: str = "jieba") -> None:
         self.tagger = tagger

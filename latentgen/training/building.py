@@ -39,6 +39,7 @@ def inherit(config: Config, parent: Responder) -> Config:
     model, asked = parent.blueprint.config, flatten(config.model_dump(exclude_unset=True, exclude_none=True))
     fixed: dict[str, object] = {"language": model.language, "tagger": model.tagger}
     fixed |= {f"generator.{name}": getattr(model.generator, name) for name in _FIXED_BY_WEIGHTS}
+    fixed["generator.unguided"] = model.generator.unguided or 0.0
     latent: dict[str, object] = {"latent": model.latent}
     if parent.blueprint.candidates:
         latent["predictor.candidates"] = len(parent.blueprint.candidates)

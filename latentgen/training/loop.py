@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _WARM_UP_STEPS = 30
 _DECAY_SHARE = 0.7  # of the budget, at its end
+_WORK_PER_PAUSE = 8
 
 
 class Loop:
@@ -37,6 +38,7 @@ class Loop:
             logger.info("Resuming the %s stage from step %d", stage.name, self.cursor.step)
         self.plan = stage.batches([*self.seed, self.cursor.epoch])
         self.origin = time.monotonic() - self.cursor.seconds
+        self.validated_at, self.save_seconds = -math.inf, 0.0
 
     def train(self) -> None:
         """Run the rest of the stage, and leave its best weights in the model and in the run folder."""
@@ -63,10 +65,17 @@ class Loop:
         due = math.floor(self._progress() * self.stage.validations)
         if due <= cursor.validations:
             return cursor.step % self.stage.config.save_every == 0
+        cursor.validations = due
+        if due < self.stage.validations and self._paused_lately():
+            return cursor.step % self.stage.config.save_every == 0
         if cursor.step > cursor.validated_step:
             self._validate()
-        cursor.validations = due
         return True
+
+    def _paused_lately(self) -> bool:
+        """A large model on a short budget would spend most of it on validating and saving."""
+        pause = self.cursor.validation_seconds + self.save_seconds
+        return self.budget.minutes is not None and time.monotonic() - self.validated_at < _WORK_PER_PAUSE * pause
 
     def _progress(self) -> float:
         cursor = self.cursor
@@ -115,6 +124,7 @@ class Loop:
             cursor.best, cursor.best_step = standing, cursor.step
             self.best = {name: tensor.to("cpu", copy=True) for name, tensor in responder.state_dict().items()}
         cursor.validated_step, cursor.validation_seconds = cursor.step, time.monotonic() - started
+        self.validated_at = time.monotonic()
         self.monitor.validation(cursor.step, cursor.seconds, validation)
 
     def _save(self) -> None:
@@ -124,6 +134,7 @@ class Loop:
         save_checkpoint(self.checkpoint, self.stage, self.cursor, self.best)
         if self.best:
             self.stage.responder.save_weights(self.run.folder, self.best)
+        self.save_seconds = time.monotonic() - self.origin - self.cursor.seconds
 
     def _groups(self) -> Iterator[tuple[dict, float]]:
         groups = (group for optimizer in self.stage.optimizers for group in optimizer.param_groups)

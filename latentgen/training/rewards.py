@@ -14,11 +14,10 @@ from latentgen.text.lexicon import Lexicon
 
 @dataclass(frozen=True)
 class Attempt:
-    """A reply that was written under a sampled latent. Words are lower-cased, as the measures count them."""
+    """A reply with what it is judged against. Words are lower-cased, as the measures count them."""
 
     text: str
     words: list[str]
-    log_prob: float  # the generator's, given the latent
     post: str
     post_words: list[str]
     references: list[str]
@@ -34,7 +33,12 @@ def max_f1(attempt: Attempt) -> float:
     return overlap.max_f1(set(attempt.words), map(set, attempt.reference_words))
 
 
-REWARDS: dict[str, Reward] = {"max_f1": max_f1}
+def specific_f1(attempt: Attempt) -> float:
+    """Max F1, less half of what the reply would get for any post. Taking off all of it gave up too much overlap."""
+    return max_f1(attempt) - 0.5 * attempt.lexicon.chance_f1(set(attempt.words))
+
+
+REWARDS: dict[str, Reward] = {"max_f1": max_f1, "specific_f1": specific_f1}
 
 
 def name_of(reward: Reward) -> str:

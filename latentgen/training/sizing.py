@@ -1,4 +1,4 @@
-"""Sizes that follow the corpus, the device and the budget. The latent sets only K, so baselines match."""
+"""Sizes that follow the corpus, the device and the budget. No size depends on the latent but K, so baselines match."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import torch
 from latentgen.config import Config, configure
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
+from latentgen.latents import form_of
 from latentgen.training.budget import MOST_EPOCHS, SHARES
 
 _SHAPES = [(64, 1), (128, 2), (192, 2), (256, 3), (384, 4), (512, 6)]  # width, layers
@@ -18,6 +19,7 @@ _DROPOUT_PER_EPOCH = 0.025
 _TOKENS_PER_PARAMETER = 2  # a model that gets to see fewer loses to a smaller one
 _PARAMETERS_PER_TOKEN = 8  # a larger model than this only memorises
 _REPLIES_PER_SENTENCE = 2.5
+_UNGUIDED = 0.4
 
 
 def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device, family: str | None = None) -> Config:
@@ -27,7 +29,19 @@ def choose_sizes(config: Config, bags: Sequence[TaggedBag], device: torch.device
     if config.latent == "sentence":
         usual = _round(pairs / _REPLIES_PER_SENTENCE, 100, low=100, high=50_000)
     sizes = _for_new_generator(config, bags, device) if family is None else _for_backbone(config, device, family)
-    return configure(config, sizes, {"predictor.candidates": config.predictor.candidates or usual})
+    chosen = {"predictor.candidates": config.predictor.candidates or usual, "generator.unguided": _unguided(config)}
+    return configure(config, sizes, chosen)
+
+
+def _unguided(config: Config) -> float:
+    given = config.generator
+    # A sketch's pattern is found by tagging it, and only tags in the decoder can be left out.
+    able = (
+        form_of(config.latent) == "tags" and config.language != "given" and not (given.pretrained or given.append_tags)
+    )
+    if given.unguided and not able:
+        raise UserError("generator.unguided needs a tagger, and a pattern that goes to the decoder. Leave it out.")
+    return _UNGUIDED * able if given.unguided is None else given.unguided
 
 
 def _for_backbone(config: Config, device: torch.device, family: str) -> dict[str, object]:

@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latentgen.candidate import Latent
+from latentgen.candidate import FREE, Latent
 from latentgen.config import Config, StageName
 from latentgen.corpus.batches import plan_batches
 from latentgen.corpus.examples import Example
-from latentgen.decoding.ranking import Draft
+from latentgen.decoding.ranking import Reply
 from latentgen.decoding.search import Beam, Hypothesis
 from latentgen.latents.predictor import Predictor
 from latentgen.metrics.faithfulness import pos_edit_distance
+from latentgen.metrics.measures import best_candidates
 from latentgen.models.generator import Posts
 from latentgen.responder import Responder
 from latentgen.text.language import bare_words
@@ -62,6 +63,9 @@ class Stage(ABC):
     def piece_losses(self, batch: Batch, latents: Sequence[Latent] | None = None) -> Tensor:
         """Cross-entropy of each reply, by default under its own latent, which is what keeps the generator faithful."""
         latents = latents or [latent for example in batch for latent in example.latents]
+        if self.generator.training and (unguided := self.config.generator.unguided):
+            draws = torch.rand(len(latents)).tolist()
+            latents = [FREE if draw < unguided else latent for draw, latent in zip(draws, latents, strict=True)]
         return -self.generator([example.post for example in batch], [example.replies for example in batch], latents)
 
 
@@ -164,7 +168,9 @@ class JointStage(Stage):
             next(iter(best), Hypothesis([], 0.0)) for best in self.responder.write(posts, samples, latents, Beam(1))
         ]
         drafts = [self.responder.read(best, batch[i // samples].rare, latents[i]) for i, best in enumerate(found)]
-        groups = (drafts[start : start + samples] for start in range(0, len(drafts), samples))
+        groups = (
+            [draft.reply for draft in drafts[start : start + samples]] for start in range(0, len(drafts), samples)
+        )
         rewards = log_probs.new_tensor(list(map(self._rewards, batch, groups)))
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
@@ -174,16 +180,18 @@ class JointStage(Stage):
             measures["pos_edit_distance"] = torch.tensor([pos_edit_distance(*pair) for pair in tagged]).mean()
         return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), latents, measures
 
-    def _rewards(self, example: Example, drafts: Sequence[Draft]) -> list[float]:
-        (post, *_), replies = example.bag
-        references = [reply.text for reply in replies], [bare_words(reply.words) for reply in replies]
+    def _rewards(self, example: Example, replies: Sequence[Reply]) -> list[float]:
+        (post, *_), bag = example.bag
+        references = [reference.text for reference in bag], [bare_words(reference.words) for reference in bag]
         setting = ("".join(post), bare_words(post), *references, self.responder.blueprint.lexicon)
-        return [
-            pay(self.reward, Attempt(draft.reply.text, draft.reply.words, draft.log_prob, *setting)) for draft in drafts
-        ]
+        return [pay(self.reward, Attempt(reply.text, reply.words, *setting)) for reply in replies]
 
     def validate(self) -> Validation:
-        return self.dev.judge_by_replies(self.responder)
+        """The weights that are kept are those whose best replies earn most."""
+        answers, words = self.dev.replies(self.responder), self.responder.language.words
+        replies = ([Reply(best.text, words(best.text), None)] for best in best_candidates(answers))
+        earned = float(np.mean(list(map(self._rewards, self.dev.prompts, replies))))
+        return self.dev.judge(answers, earned, {"dev_reward": earned})
 
 
 STAGES: dict[StageName, type[Stage]] = {stage.name: stage for stage in (GeneratorStage, PredictorStage, JointStage)}

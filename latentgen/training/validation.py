@@ -55,20 +55,16 @@ class DevSet:
     ) -> Validation:
         starts = range(0, len(self.examples), _POSTS_IN_BATCH)
         loss = float(torch.cat([losses(self.examples[start : start + _POSTS_IN_BATCH]) for start in starts]).mean())
-        validation = self._judge(replies)
-        return validation._replace(merit=-loss, measures={"dev_loss": loss, **validation.measures})
+        return self.judge(replies, -loss, {"dev_loss": loss})
 
-    def judge_by_replies(self, responder: Responder) -> Validation:
-        return self._judge(self.replies(responder))
-
-    def _judge(self, replies: list[list[Candidate]]) -> Validation:
+    def judge(self, replies: list[list[Candidate]], merit: float, measures: dict[str, float]) -> Validation:
         scores = self.scorer.measure(replies)
         scores["bleu_2"] = scores["bleu"][1]
         names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance", "latent_overlap")
-        measures = {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
+        measures = measures | {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
         best = best_candidates(replies)
         samples = [(self.bags[i].post, best[i]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
-        return Validation(scores["max_f1"], self.scorer.collapsed(replies), measures, samples)
+        return Validation(merit, self.scorer.collapsed(replies), measures, samples)
 
 
 def spread(total: int, most: int) -> list[int]:

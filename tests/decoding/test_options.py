@@ -87,5 +87,5 @@ def test_limits_that_cannot_be_met_are_explained(responder, request_, message):
 
 
 def test_a_sampling_setting_that_would_do_nothing_is_pointed_out(responder, caplog):
-    responder.generate("Tea?", settings={"top_p": 0.9})
+    responder.generate("Tea?", settings={"top_p": 0.9, "method": "beam"})
     assert "top_p has no effect without method=sample" in caplog.text

@@ -34,6 +34,21 @@ def test_repeating_the_post_loses():
     assert texts([draft("i love tea", -2.0), draft("no thanks .")], 1, post={"i", "love", "tea"}) == ["no thanks ."]
 
 
+def test_a_stock_reply_loses_to_one_that_the_corpus_seldom_has():
+    replies = [["thank", "you", "."]] * 300 + [["you", "thank", "."]]
+    drafts = [draft("thank you !"), draft("you thank !", -3.5)]
+    assert rank(drafts, set(), set(), Lexicon.learn([["!"]], replies), 1, DecodingConfig())[0].text == "you thank !"
+
+
+def test_a_further_candidate_stands_for_the_most_drafts_that_the_first_does_not():
+    drafts = [draft("i love tea", -1.0)] * 5 + [
+        draft("so much", -1.0),
+        draft("no thanks", -6.0),
+        draft("no thanks .", -9.0),
+    ]
+    assert texts(drafts, 2) == ["i love tea", "no thanks"]
+
+
 def test_candidates_are_different_and_unlike_each_other():
     drafts = [draft("i love tea so much", -1.0)] * 2 + [draft("i love tea so much .", -2.0), draft("no thanks", -1.0)]
     assert texts(drafts, 2) == ["i love tea so much", "no thanks"]

@@ -7,6 +7,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import encode_bag
 from latentgen.corpus.tagged import tag_bags
 from latentgen.training.reinforce import reinforce_loss
+from latentgen.training.rewards import max_f1
 from latentgen.training.stages import JointStage
 from tests.toy import random_responder, toy_bags
 
@@ -27,8 +28,12 @@ def test_the_estimate_matches_the_enumerated_gradient():
 def test_reinforce_trains_the_predictor_and_sends_no_gradient_into_the_generator():
     responder = random_responder()
     bags = tag_bags([Bag(bag["post"], tuple(bag["responses"])) for bag in toy_bags()[::3]], responder.language)
-    batch = [example for bag in bags for example in encode_bag(bag, responder.blueprint.vocabulary, 128)]
-    loss, _ = JointStage(responder, Config(), batch, dev=None).policy_loss(batch)
+    batch = [
+        example
+        for bag in bags
+        for example in encode_bag(bag, responder.blueprint.vocabulary, 128, lambda reply: reply.tags)
+    ]
+    loss, *_ = JointStage(responder, Config(), batch, dev=None, reward=max_f1).policy_loss(batch)
     loss.backward()
     assert all(parameter.grad is None for parameter in responder.generator.parameters())
     assert all(parameter.grad.abs().max() > 1e-6 for parameter in responder.predictor.parameters())

@@ -19,7 +19,8 @@ def test_sizes_grow_with_the_corpus_the_budget_and_the_device():
 
 
 def test_the_baseline_gets_the_same_sizes():
-    assert sizes(100_000, minutes=15, latent="none") == sizes(100_000, minutes=15)
+    plain, default = (sizes(100_000, minutes=15, latent=latent) for latent in ("none", "pos-sample"))
+    assert plain.model_dump(exclude={"unguided"}) == default.model_dump(exclude={"unguided"})
 
 
 def test_given_sizes_stand():

@@ -15,3 +15,4 @@ class Candidate:
     pattern: list[str] | None = None
     sentence: str | None = None
     score: float = 0.0  # what a post's candidates were ranked by; higher is better
+    sketch: bool = False  # written freely: its pattern was read off it, and not asked for

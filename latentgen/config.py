@@ -2,14 +2,15 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from latentgen.errors import UserError
 
 StageName = Literal["generator", "predictor", "joint"]
+Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class Section(BaseModel):
@@ -78,7 +79,7 @@ class DecodingConfig(Section):
     top_p: float = Field(1.0, gt=0, le=1, description="Sample among the likeliest pieces that add up to this share.")
     min_words: int = Field(1, ge=1, description="Shortest reply, counting punctuation marks as words.")
     max_words: int | None = Field(None, ge=1, description="Longest reply; `generator.max_reply_words` if null.")
-    banned: list[str] = Field([], description="Words or phrases that never appear, in any case.")
+    banned: Texts = Field([], description="Words or phrases that never appear, in any case.")
     no_repeat: int = Field(2, ge=0, description="Block a second use of any run of this many pieces; 0 allows it.")
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
     pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
@@ -91,11 +92,6 @@ class DecodingConfig(Section):
         1.0, description="Among several candidates, prefer those that cover the other drafts."
     )
 
-    @field_validator("banned", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
     @model_validator(mode="after")
     def _limits_in_order(self) -> Self:
         if self.max_words is not None and self.min_words > self.max_words:
@@ -104,8 +100,8 @@ class DecodingConfig(Section):
 
 
 class Config(Section):
-    data: list[str] = Field([], description="Training corpus; the embedded demo corpus if empty.")
-    dev: list[str] = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
+    data: Texts = Field([], description="Training corpus; the embedded demo corpus if empty.")
+    dev: Texts = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
     columns: dict[str, str] | None = Field(None, description="Columns that hold `post`, `response` and `context`.")
     out: str | None = Field(None, description="Run folder; `runs/` and the corpus's name if not given.")
     init: str | None = Field(None, description="A trained model to start from.")
@@ -123,16 +119,11 @@ class Config(Section):
     save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
     device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
     precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where the hardware has it.")
-    trackers: list[str] = Field([], description="Accelerate trackers to log to, such as `tensorboard`.")
+    trackers: Texts = Field([], description="Accelerate trackers to log to, such as `tensorboard`.")
     generator: GeneratorConfig = GeneratorConfig()
     predictor: PredictorConfig = PredictorConfig()
     joint: JointConfig = JointConfig()
     decoding: DecodingConfig = DecodingConfig()
-
-    @field_validator("data", "dev", "trackers", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -165,7 +156,8 @@ def configure(base: SectionT, *layers: Mapping[str, Any]) -> SectionT:
         if fault["type"] == "value_error":
             raise UserError(f"The settings conflict: {fault['msg'].removeprefix('Value error, ')}.") from None
         name = ".".join(map(str, fault["loc"]))
-        raise UserError(f"Setting '{name}' cannot be {fault['input']!r}. {fault['msg']}.") from None
+        hint = " Put words such as yes and no in quotes." if isinstance(fault["input"], bool) else ""
+        raise UserError(f"Setting '{name}' cannot be {fault['input']!r}. {fault['msg']}.{hint}") from None
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:

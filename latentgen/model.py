@@ -17,6 +17,7 @@ from latentgen.decoding.bans import bans_of
 from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Restrictions, Rules
 from latentgen.decoding.search import Beam, Hypothesis, Sample, search
+from latentgen.errors import UserError
 from latentgen.latents import PREDICTORS, form_of
 from latentgen.latents.predictor import Proposals
 from latentgen.models.backbone import Backbone
@@ -43,6 +44,7 @@ class _Written(NamedTuple):
     hypothesis: Hypothesis
     latent: Latent | None
     latent_log_prob: float
+    behind: float
 
 
 class Model(nn.Module):
@@ -75,16 +77,21 @@ class Model(nn.Module):
         most = self.blueprint.config.generator.max_reply_words
         return range(config.min_words, min(config.max_words or most, most) + 1)
 
+    def check_limits(self, config: DecodingConfig) -> None:
+        if not self.lengths(config):
+            most = self.blueprint.config.generator.max_reply_words
+            raise UserError(f"min_words is {config.min_words}, but this model writes at most {most} words.")
+
     @torch.no_grad()
     def draft(
         self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None, seed: int
     ) -> list[list[Draft]]:
         """Replies to each post, spread over its `config.drafts` likeliest latents or all under a forced one."""
         posts = self.generator.encode([prompt.pieces for prompt in prompts])
-        sketched = 0 if forced else self._sketched(config)
+        sketched = self._sketched(config, forced)
         proposals = self._propose(posts, config.drafts - sketched, config, forced)
         each = -(-(config.drafts - sketched) // proposals.log_probs.shape[1])  # replies wanted of a latent
-        if config.method == "sample" or (config.method == "mbr" and self.predictor is None):
+        if self._samples_words(config):
             attempts = self._sample(posts, proposals, each * config.beam, config, seed)
         else:
             attempts = self._attempt(
@@ -97,19 +104,24 @@ class Model(nn.Module):
             attempts = self._rescore(posts, list(map(list.__add__, attempts, sketches)))
 
         drafts = (
-            [self.read(hypothesis, prompt.rare, latent, log_prob) for hypothesis, latent, log_prob in group]
+            [
+                self.read(hypothesis, prompt.rare, latent)._replace(latent_log_prob=log_prob, behind=behind)
+                for hypothesis, latent, log_prob, behind in group
+            ]
             for prompt, group in zip(prompts, attempts, strict=True)
         )
         return [[draft for draft in group if self._permitted(draft.reply, config)] for group in drafts]
 
-    def samples(self, config: DecodingConfig) -> bool:
-        return config.method == "sample" or (
-            config.method == "mbr" and (not self.predictor or self._sketched(config) > 0)
-        )
+    def samples(self, config: DecodingConfig, forced: Latent | None) -> bool:
+        return self._samples_words(config) or self._sketched(config, forced) > 0
 
-    def _sketched(self, config: DecodingConfig) -> int:
+    def _samples_words(self, config: DecodingConfig) -> bool:
+        """Without latents to tell them apart, the drafts of `mbr` are samples."""
+        return config.method == "sample" or (config.method == "mbr" and self.predictor is None)
+
+    def _sketched(self, config: DecodingConfig, forced: Latent | None) -> int:
         """How many of the latents give way to sketches: replies written freely, which bring a pattern of their own."""
-        able = config.method == "mbr" and self.blueprint.config.generator.unguided
+        able = config.method == "mbr" and self.blueprint.config.generator.unguided and not forced
         return int(config.sketches * config.drafts) if able else 0
 
     def _propose(self, posts: Posts, count: int, config: DecodingConfig, forced: Latent | None) -> Proposals:
@@ -120,8 +132,10 @@ class Model(nn.Module):
     def _sample(
         self, posts: Posts, proposals: Proposals, each: int, config: DecodingConfig, seed: int
     ) -> list[list[_Written]]:
-        latents = [latent for latent in proposals.latents for _ in range(each)]
-        log_probs = proposals.log_probs.repeat_interleave(each, dim=1)
+        """`each` rounds over a post's latents, so that its first samples are under different ones."""
+        count, log_probs = proposals.log_probs.shape[1], proposals.log_probs.repeat(1, each)
+        starts = range(0, len(proposals.latents), count)
+        latents = [latent for start in starts for latent in proposals.latents[start : start + count] * each]
         noise = _noise(posts.pieces, log_probs.shape[1], seed).to(self.generator.device)
         strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
         return self._attempt(posts, Proposals(latents, log_probs), strategy, config)
@@ -134,7 +148,10 @@ class Model(nn.Module):
         for request, hypotheses in enumerate(self.write(posts, per_post, latents or None, strategy, config)):
             post, place = divmod(request, per_post)
             latent = latents[request] if latents else None
-            attempts[post] += [_Written(hypothesis, latent, log_probs[post][place]) for hypothesis in hypotheses]
+            attempts[post] += [
+                _Written(each, latent, log_probs[post][place], hypotheses[0].log_prob - each.log_prob)
+                for each in hypotheses
+            ]
         return attempts
 
     def _rescore(self, posts: Posts, attempts: list[list[_Written]]) -> list[list[_Written]]:
@@ -169,15 +186,13 @@ class Model(nn.Module):
         with torch.no_grad():
             return search(self.generator.writer(posts, per_post, latents), restrictions, strategy)
 
-    def read(
-        self, hypothesis: Hypothesis, rare: Sequence[str], latent: Latent | None, latent_log_prob: float = 0.0
-    ) -> Draft:
+    def read(self, hypothesis: Hypothesis, rare: Sequence[str], latent: Latent | None) -> Draft:
         text = self.language.tidy(self.blueprint.vocabulary.decode(hypothesis.pieces, rare))
         words, tags = self.language.tag(text)
         reply = Reply(text, bare_words(words), tags if all(tags) else None)
         if self.form == "sentence" and latent:
-            return Draft(reply, hypothesis.log_prob, None, latent_log_prob, "".join(latent))
-        return Draft(reply, hypothesis.log_prob, reply.tags if latent == FREE else latent, latent_log_prob)
+            return Draft(reply, hypothesis.log_prob, None, 0.0, "".join(latent))
+        return Draft(reply, hypothesis.log_prob, latent, 0.0, sketch=latent == FREE)
 
     def _permitted(self, reply: Reply, config: DecodingConfig) -> bool:
         """The search works on pieces, and the finished text may fall into other words."""

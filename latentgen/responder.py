@@ -120,8 +120,11 @@ class Responder(Model):
         """What `generate` gives for each post, in order, computed in batches."""
         if not 1 <= n <= MOST_CANDIDATES:
             raise UserError(f"The number of replies must be from 1 to {MOST_CANDIDATES}, not {n}.")
-        config = self._decoding(settings or {}, n, banned)
+        named = {name.removeprefix("decoding."): value for name, value in flatten(settings or {}).items()}
+        config = self._decoding(named, n, banned)
         forced = self._requested_latent(pattern, like, self.lengths(config))
+        if not self.samples(config, forced) and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
+            logger.warning("%s has no effect without method=sample.", unused[0])
         lanes = _LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU
         size = max(1, round(lanes * self.lightness) // (config.drafts * config.beam))
         bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
@@ -146,6 +149,8 @@ class Responder(Model):
                 drafts.sort(key=likelihood, reverse=True)
             if len({draft.reply.text for draft in drafts}) < n:
                 drafts += self._further_drafts(prompt, config, forced)
+            if (found := len({draft.reply.text for draft in drafts})) < n:
+                logger.warning("Only %d of %d replies were found within the bans and limits.", found, n)
             if config.method == "mbr":
                 yield rank(drafts, prompt.words, prompt.earlier_words, self.blueprint.lexicon, n, config)
             else:
@@ -157,13 +162,8 @@ class Responder(Model):
         return sorted(self.draft([prompt], wider, forced, seed=0)[0], key=likelihood, reverse=True)
 
     def _decoding(self, settings: Mapping[str, Any], n: int, banned: Sequence[str]) -> DecodingConfig:
-        named = {name.removeprefix("decoding."): value for name, value in flatten(settings).items()}
-        config = configure(self.blueprint.config.decoding, named)
-        if not self.lengths(config):
-            most = self.blueprint.config.generator.max_reply_words
-            raise UserError(f"min_words is {config.min_words}, but this model writes at most {most} words.")
-        if not self.samples(config) and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
-            logger.warning("%s has no effect without method=sample.", unused[0])
+        config = configure(self.blueprint.config.decoding, settings)
+        self.check_limits(config)
         drafts = max(config.drafts, _DRAFTS_PER_CANDIDATE * n) if config.method == "mbr" else n
         # A request may add to the words that its model bans, and never takes any away.
         asked = [banned] if isinstance(banned, str) else banned

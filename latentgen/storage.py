@@ -38,6 +38,7 @@ class ModelConfig(Section):
     reads_context: bool  # earlier turns would only confuse a model that never saw any
     generator: GeneratorConfig
     decoding: DecodingConfig
+    encoder: str | None = None  # what embedded the latent sentences
     backbone: dict[str, Any] | None = None  # the transformers config of a pretrained generator
 
 

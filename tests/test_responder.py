@@ -77,6 +77,7 @@ def test_sketches_reach_patterns_that_the_predictor_does_not_have():
     known = list(map(list, model.blueprint.candidates))
     sketches = [reply for reply in model.generate("Tea?", n=12) if reply.pattern not in known]
     assert sketches
+    assert all(reply.sketch for reply in sketches)
     assert all(reply.pattern == model.language.tag(reply.text).tags for reply in sketches)
     assert all(reply.pattern in known for reply in model.generate("Tea?", n=12, settings={"sketches": 0}))
 

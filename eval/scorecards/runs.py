@@ -7,7 +7,7 @@ from latentgen.training.budget import SHARES
 from latentgen.training.run import TWO_STAGE, read_record
 
 MINUTES = {"circa": 5, "dailydialog-pp": 10, "weibo": 15}
-PRETRAINED, PRETRAINED_MINUTES = "google/flan-t5-small", 8
+PRETRAINED, PRETRAINED_MINUTES = "google/flan-t5-small", 6
 
 
 class Runs:
@@ -32,9 +32,6 @@ class Runs:
 
     def with_candidates(self, count: int) -> Path:
         return self._branch(f"k{count}", ["predictor", "joint"], predictor={"candidates": count})
-
-    def frozen(self) -> Path:
-        return self._branch("frozen", ["joint"], joint={"freeze_predictor": True})
 
     def papers_loss(self) -> Path:
         return self._branch("papers-loss", ["joint"], joint={"sampled_loss": 1})

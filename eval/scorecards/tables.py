@@ -33,6 +33,7 @@ COLUMNS = {
     "coverage": ("coverage", None),
     "max F1 of all 5": ("mean_max_f1", None),
     "fluency loss": ("fluency", None),
+    "sketches": ("sketches", None),
     "POS edit distance": ("pos_edit_distance", None),
     "latent overlap": ("latent_overlap", None),
 }
@@ -67,7 +68,10 @@ class Tables:
                 systems[f"plain, {name}"] = System(self.runs.plain(seed), settings, judged)
             by_seed.append(self._score(systems, all_candidates=True))
         _print(self.title, by_seed, skip=("BLEU-4", "POS edit distance"))
-        for seed, (default, plain, *_) in enumerate(by_seed):
+        rival = _rival(by_seed)
+        print(f"\nThe one to beat is {by_seed[0][rival]['system']}.")
+        for seed, rows in enumerate(by_seed):
+            default, plain = rows[0], rows[rival]
             figures = f"{default['bleu'][1]:.1f} against {plain['bleu'][1]:.1f}, p = {plain['p_values']['bleu'][1]:.3f}"
             print(f"Seed {seed}: BLEU-2 {figures}")
 
@@ -80,7 +84,6 @@ class Tables:
             systems[f"{name}, two-stage"] = System(folder / TWO_STAGE, PREDICTOR_ALONE)
         systems["none"] = System(runs.plain())
         if runs.corpus.name == "circa":
-            systems["pos-sample, predictor frozen"] = System(runs.frozen(), PREDICTOR_ALONE)
             systems[f"pos-sample on {PRETRAINED}, {PRETRAINED_MINUTES} minutes"] = System(runs.pretrained())
         _print(self.title, [self._score(systems)])
 
@@ -119,6 +122,8 @@ class Tables:
                 groups = card.scorer.splitter.split_groups([[reply.text for reply in group] for group in replies[name]])
                 pairs = zip(groups, card.scorer.references.bags, strict=True)
                 row["mean_max_f1"] = fmean(max_f1(set(words), map(set, bag)) for group, bag in pairs for words in group)
+            if any(sketches := [group[0].sketch for group in replies[name]]):
+                row["sketches"] = fmean(sketches)
             if system.fluency:
                 row["fluency"] = self._fluency(system, replies[name])
         return rows
@@ -146,6 +151,25 @@ class Tables:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(make(), ensure_ascii=False), encoding="utf-8")
         return json.loads(path.read_bytes())
+
+
+def _rival(by_seed: Sequence[Sequence[dict[str, Any]]]) -> int:
+    """The plain decoding with the best BLEU-2, among those that break fewest limits on echo, stutter and diversity."""
+    human = by_seed[0][-1]
+
+    def standing(place: int) -> tuple[int, float]:
+        def mean(pick: Callable[[dict[str, Any]], float]) -> float:
+            return fmean(pick(rows[place]) for rows in by_seed)
+
+        kept = [
+            mean(lambda row: row["echo"]) <= 1.5 * human["echo"] + 0.02,
+            mean(lambda row: row["stutter"]) <= 0.03,
+            mean(lambda row: row["distinct"][1]) >= 0.55 * human["distinct"][1],
+            mean(lambda row: row["top_share"]) <= 0.03,
+        ]
+        return sum(kept), mean(lambda row: row["bleu"][1])
+
+    return max(range(1, 1 + len(PLAIN_DECODING)), key=standing)
 
 
 def _name(kind: str, system: System) -> str:

@@ -1,6 +1,6 @@
 """What `inspect` shows of a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ def summarize_model(folder: Path) -> dict[str, Any]:
     blueprint = Blueprint.load(folder)
     config, form = blueprint.config, form_of(blueprint.config.latent)
     meanings = get_language(config.language, config.tagger).tag_meanings
-    examples = blueprint.examples or [None] * len(blueprint.candidates)
+    examples: Sequence[str | None] = blueprint.examples or [None] * len(blueprint.candidates)
     patterns = zip(blueprint.candidates, examples, strict=True) if form == "tags" else ()
     return {
         "model": str(folder),

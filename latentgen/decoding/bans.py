@@ -20,7 +20,10 @@ class Bans:
         words = [word for word in map(language.normalize, words) if word]
         self._pattern = re.compile("|".join(_as_whole(_fold(word)) for word in words)) if words else None
         cased = {form for word in words for form in (word, word.lower(), word.capitalize(), word.upper())}
-        spellings = {tuple(vocabulary.encode_reply(language.split(form), ())) for form in cased}
+        forms = [language.split(form) for form in cased]
+        if not vocabulary.marks_word_ends:  # it may spell a word differently after a space
+            forms += [[" ", *form] for form in forms]
+        spellings = {tuple(vocabulary.encode_reply(form, ())) for form in forms}
         if words and not language.word_gap:
             spellings |= {(i,) for i, piece in enumerate(vocabulary.pieces, start=RESERVED) if self.found_in(piece)}
         self.spellings = [spelling for spelling in spellings if spelling]

@@ -18,6 +18,7 @@ from latentgen.text.lexicon import Lexicon, gist
 _PAIRED_MARKS = list(zip("(（[【〔《“「『", ")）]】〕》”」』", strict=True))
 _PAIR_CONSENSUS = 0.25  # the weight of agreement on word pairs, against that on words
 _COVERAGE = 50.0  # a further candidate's gain in coverage is a few hundredths, and should outweigh its score
+_FAR_BEHIND = 3.0  # nats
 _DRAWBACK = 0.2  # the coverage that a flaw costs
 
 
@@ -33,9 +34,12 @@ class Draft(NamedTuple):
     pattern: Latent | None
     latent_log_prob: float
     sentence: str | None = None
+    sketch: bool = False
+    behind: float = 0.0  # in log-probability, the best reply of its beam
 
     def candidate(self, score: float = 0.0) -> Candidate:
-        return Candidate(self.reply.text, list(self.pattern) if self.pattern else None, self.sentence, round(score, 4))
+        tags = self.reply.tags if self.sketch else self.pattern
+        return Candidate(self.reply.text, list(tags) if tags else None, self.sentence, round(score, 4), self.sketch)
 
 
 def rank(
@@ -95,7 +99,8 @@ def _flaws(draft: Draft, well_spelled: bool) -> float:
     text, words, tags = draft.reply
     unpaired = text.count('"') % 2 or any(text.count(left) != text.count(right) for left, right in _PAIRED_MARKS)
     astray = pos_edit_distance(draft.pattern, tags) if draft.pattern and tags else 0.0
-    return (not well_spelled) + stutters(words) + unpaired + astray
+    also_ran = max(0.0, draft.behind / _FAR_BEHIND - 1)  # a beam is filled even when there is one sensible reply
+    return (not well_spelled) + stutters(words) + unpaired + astray + also_ran
 
 
 def _cover(

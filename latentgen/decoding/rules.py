@@ -44,7 +44,8 @@ class Rules(nn.Module):
             allowed = [is_piece, is_piece, has_text, is_piece, has_text & final]
             place_after = torch.where(has_text, BETWEEN_WORDS, AFTER_SPACE)
         self.register_buffer("allowed", torch.stack(allowed).float(), persistent=False)
-        self.allowed[BETWEEN_WORDS, END] = 1.0
+        self.counts_at_start = not vocabulary.marks_word_ends
+        self.allowed[BETWEEN_WORDS, END], self.allowed[OVERLONG, END] = 1.0, self.counts_at_start
         self.register_buffer("place_after", place_after, persistent=False)
         self.register_buffer("has_text", has_text, persistent=False)
         self.register_buffer("ends_word", final, persistent=False)
@@ -67,6 +68,13 @@ class Restrictions:
         self.slots = new(range(len(SLOTS))) < new(filled_slots)[:, None]
         self.banned = [new(list(group)) for _, group in groupby(sorted(banned, key=len), key=len)]
 
+    def counts_word(self, piece: Tensor, step: int) -> Tensor:
+        return self.rules.ends_word[piece] | (self.rules.counts_at_start and step == 0)
+
+    def full(self, request: Tensor, words: Tensor) -> Tensor:
+        """A word that is counted at its start still has to be finished."""
+        return words >= self.most_words[request] + self.rules.counts_at_start
+
     def apply(self, probs: Tensor, history: Tensor, request: Tensor, words: Tensor, pieces_in_word: Tensor) -> Tensor:
         """Zero what cannot follow each `history` [R, steps], which opens with START, and discourage repeats."""
         last = history[:, -1]
@@ -77,6 +85,8 @@ class Restrictions:
         probs.clamp_(min=_LEAST_PROBABILITY).mul_(self.rules.allowed[place])
         probs[:, SLOTS.start : SLOTS.stop] *= self.slots[request]
         probs[:, END] *= words >= self.least_words[request]
+        if self.rules.counts_at_start:
+            probs.masked_fill_((words >= self.most_words[request])[:, None] & self.rules.ends_word, 0.0)
         for spellings in self.banned:  # [B, length]
             if (start := history.shape[1] - spellings.shape[1] + 1) > 0:
                 lane, spelling = (history[:, None, start:] == spellings[:, :-1]).all(-1).nonzero(as_tuple=True)

@@ -66,7 +66,6 @@ def search(writer: Writer, restrictions: Restrictions, strategy: Beam | Sample) 
     # Each request has `width` lanes. Only the live lanes go through the model.
     lanes = torch.arange(requests * width, device=device)
     request = lanes // width
-    most_words = restrictions.most_words[request]
     history = torch.full_like(lanes, START)[:, None]
     words, pieces_in_word, cache_row = (torch.zeros_like(lanes) for _ in range(3))
     score = torch.where(lanes % width == 0, 0.0, -torch.inf)
@@ -81,9 +80,9 @@ def search(writer: Writer, restrictions: Restrictions, strategy: Beam | Sample) 
 
         cache_row[live] = torch.arange(len(live), device=device)
         history = torch.cat([history[parent], piece[:, None]], dim=1)
-        ends_word = restrictions.rules.ends_word[piece]
+        ends_word = restrictions.counts_word(piece, step)
         words, pieces_in_word = words[parent] + ends_word, (pieces_in_word[parent] + 1) * ~ends_word
-        live = lanes[(piece != PAD) & (piece != END) & (words < most_words) & score.isfinite()]
+        live = lanes[(piece != PAD) & (piece != END) & ~restrictions.full(request, words) & score.isfinite()]
         writer.keep(cache_row[parent[live]])
 
     found: list[list[Hypothesis]] = [[] for _ in range(requests)]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import torch
@@ -17,7 +16,7 @@ from latentgen.latents.predictor import Exploration, Predictor, Proposals
 from latentgen.models.generator import Posts
 from latentgen.models.output import IMPOSSIBLE
 from latentgen.models.packing import Sequences, owners
-from latentgen.models.transformer import Attend, Cache, Layer, Projection, attend_across, attend_within
+from latentgen.models.transformer import Attend, CachedWriter, Layer, Projection, attend_across, attend_within
 from latentgen.text.language import Tagged
 from latentgen.text.vocabulary import END, RESERVED, START, WORD_END, Vocabulary
 
@@ -99,8 +98,12 @@ class PosGenerator(Predictor):
     def _write(self, posts: Posts, per_post: int, strategy: Beam | Sample, lengths: range) -> list[list[Hypothesis]]:
         requests, free_to_repeat = len(posts.pieces) * per_post, DecodingConfig(repeat_penalty=0.0, no_repeat=0)
         restrictions = Restrictions(self.rules, free_to_repeat, [lengths] * requests, [0] * requests)
-        writer = _Writer(self, posts, self.remember(posts), per_post, [Cache() for _ in self.layers])
-        return search(writer, restrictions, strategy)
+        memories = self.remember(posts)
+
+        def next_probs(previous: Tensor, position: Tensor, request: Tensor, _: Tensor, own: Sequence[Attend]) -> Tensor:
+            return self.decode(posts, memories, previous, position, request // per_post, own).exp()
+
+        return search(CachedWriter(_LAYERS, next_probs), restrictions, strategy)
 
     def _targets(self, patterns: Sequence[Latent]) -> Sequences:
         ids = [[*(self.ids[tag] for tag in pattern if tag in self.ids), END] for pattern in patterns]
@@ -112,20 +115,3 @@ class PosGenerator(Predictor):
 
 def _log_probs(targets: Sequences, distributions: Tensor) -> Tensor:
     return targets.total(distributions.gather(1, targets.ids[:, None])[:, 0])
-
-
-@dataclass(frozen=True)
-class _Writer:
-    predictor: PosGenerator
-    posts: Posts
-    memories: list[Tensor]
-    per_post: int
-    caches: list[Cache]
-
-    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
-        post = request // self.per_post
-        return self.predictor.decode(self.posts, self.memories, previous, word, post, self.caches).exp()
-
-    def keep(self, replies: Tensor) -> None:
-        for cache in self.caches:
-            cache.keep(replies)

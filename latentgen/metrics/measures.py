@@ -99,7 +99,7 @@ class Scorer:
     def _faithfulness(self, best: list[Candidate], replies: list[Words]) -> dict[str, np.ndarray]:
         distances, overlaps = [nan] * len(best), [nan] * len(best)
         if self.splitter.language.tagger != "given":
-            patterns = {post: candidate.pattern for post, candidate in enumerate(best) if candidate.pattern}
+            patterns = {post: reply.pattern for post, reply in enumerate(best) if reply.pattern and not reply.sketch}
             for post, tagged in zip(patterns, self.splitter.tag(best[post].text for post in patterns), strict=True):
                 distances[post] = faithfulness.pos_edit_distance(patterns[post], tagged.tags)
         sentences = {post: candidate.sentence for post, candidate in enumerate(best) if candidate.sentence}

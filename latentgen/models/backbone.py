@@ -14,8 +14,8 @@ from latentgen.models.packing import Sequences
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.vocabulary import END, RESERVED
 
-_PAIRS_PADDED_TOGETHER = 16  # on a CPU, where padding costs more than further calls
-_MOST_LATENT_PIECES = 256
+_PAIRS_ON_CPU, _PAIRS_ON_GPU = 16, 128  # padded together; more would waste a CPU, and fill a GPU with logits
+_LONGEST_SOURCE = 2048  # pieces, for a model whose positions set no limit
 
 
 def architecture_of(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,7 +30,10 @@ class Backbone(Generator):
         super().__init__()
         settings = AutoConfig.for_model(**architecture_of(config))
         self.model = AutoModelForSeq2SeqLM.from_config(settings, dtype=torch.float32, trust_remote_code=False)
-        self.vocabulary, self.follows, self.width = vocabulary, follows, settings.hidden_size
+        encoder = self.model.get_encoder().config
+        self.vocabulary, self.follows, self.width = vocabulary, follows, encoder.hidden_size
+        positions = getattr(encoder, "max_position_embeddings", None) or _LONGEST_SOURCE
+        self.room = positions - len(vocabulary.opening) - len(vocabulary.closing)
         self.opening, self.eos = [settings.decoder_start_token_id, *vocabulary.opening], settings.eos_token_id
         self.register_state_dict_post_hook(_drop_aliases)
         self.register_load_state_dict_pre_hook(_restore_aliases)
@@ -50,7 +53,7 @@ class Backbone(Generator):
         sources = self._sources([post for post, bag in zip(posts, replies, strict=True) for _ in bag], latents)
         targets = [[*(piece - RESERVED for piece in reply), self.eos] for bag in replies for reply in bag]
         order = sorted(range(len(targets)), key=lambda pair: len(sources[pair]) + len(targets[pair]))
-        size = _PAIRS_PADDED_TOGETHER if self.device.type == "cpu" else len(order)
+        size = _PAIRS_ON_CPU if self.device.type == "cpu" else _PAIRS_ON_GPU
         found: dict[int, Tensor] = {}
         for start in range(0, len(order), size):
             pairs = order[start : start + size]
@@ -66,10 +69,12 @@ class Backbone(Generator):
         return [self._wrap(post, latents[i] if latents else None) for i, post in enumerate(posts)]
 
     def _wrap(self, post: Pieces, latent: Latent | None) -> tuple[int, ...]:
+        tail: list[int] = []
         if latent is not None and self.follows is not None:
             text = f" Tags: {' '.join(latent)}" if self.follows == "tags" else f" Like: {''.join(latent)}"
-            post = [*post, *self.vocabulary.encode_reply([text], ())[:_MOST_LATENT_PIECES]]
-        return (*self.vocabulary.opening, *(piece - RESERVED for piece in post), *self.vocabulary.closing)
+            tail = self.vocabulary.encode_reply([text], ())[: self.room * 3 // 4]
+        pieces = [*post[: self.room - len(tail)], *tail]
+        return (*self.vocabulary.opening, *(piece - RESERVED for piece in pieces), *self.vocabulary.closing)
 
     def _read(self, sources: Sequence[tuple[int, ...]]) -> tuple[Tensor, Tensor]:
         """The encoder's states [R, C, D], and which of them are real. Equal sources are encoded once."""

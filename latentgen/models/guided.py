@@ -1,7 +1,6 @@
 """The encoder-decoder that is trained from scratch: it follows a latent, and can copy from what it reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -14,7 +13,7 @@ from latentgen.models.generator import Generator, Pieces, Posts
 from latentgen.models.guide import Guides, TagGuide
 from latentgen.models.output import IMPOSSIBLE, BandedSoftmax, Outputs
 from latentgen.models.packing import Sequences, owners
-from latentgen.models.transformer import Attend, Cache, Layer, Projection, attend_across, attend_within
+from latentgen.models.transformer import Attend, CachedWriter, Layer, Projection, attend_across, attend_within
 from latentgen.text.vocabulary import END, PAD, START, TURN, UNKNOWN, Vocabulary
 
 _COPY_WIDTH = 64
@@ -80,7 +79,8 @@ class GuidedGenerator(Generator):
         sequences, table = Sequences.of(posts, self.device), self.embedding.weight
         if self.appends_tags:
             table = torch.cat([table, self.tag_embedding.weight])
-        states = F.embedding(sequences.ids, table) + self.post_positions(sequences.position)
+        position = sequences.position.clamp(max=self.post_positions.num_embeddings - 1)  # under an overlong pattern
+        states = F.embedding(sequences.ids, table) + self.post_positions(position)
         states = self.dropout(states * self.input_scale)
         attend = attend_within(sequences.grid, causal=False)
         for layer in self.encoder:
@@ -101,9 +101,9 @@ class GuidedGenerator(Generator):
         attend = [attend_within(targets.grid, causal=True)] * len(self.decoder)
         return self.decode(brief, previous, targets.position, targets.owner, word, attend).log_prob_of(targets.ids)
 
-    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> "_Writer":
+    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> CachedWriter:
         brief = self._brief(posts.pieces, owners([per_post] * len(posts.pieces), self.device), latents, posts)
-        return _Writer(self, brief, [Cache() for _ in self.decoder])
+        return CachedWriter(len(self.decoder), lambda *step: self.decode(brief, *step).probs())
 
     def decode(
         self, brief: Brief, previous: Tensor, position: Tensor, reply: Tensor, word: Tensor, own: Sequence[Attend]
@@ -150,18 +150,3 @@ class GuidedGenerator(Generator):
         pieces = ids.masked_fill(ids >= len(self.vocabulary), PAD)  # an appended tag is nothing to copy
         by_layer = [spread(project(texts.states)) for project in memories]
         return Source(texts.sequences, of_reply, by_layer, spread(copy_key(texts.states)), spread(pieces))
-
-
-@dataclass(frozen=True)
-class _Writer:
-    generator: GuidedGenerator
-    brief: Brief
-    caches: list[Cache]
-
-    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
-        positions = torch.full_like(previous, position)
-        return self.generator.decode(self.brief, previous, positions, request, word, self.caches).probs()
-
-    def keep(self, replies: Tensor) -> None:
-        for cache in self.caches:
-            cache.keep(replies)

@@ -1,6 +1,6 @@
 """Pre-norm Transformer layers on packed tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 import torch
@@ -52,6 +52,22 @@ class Cache:
         query, latest = projected[:, None, 0], projected[:, None, 1:]
         self.past = latest if self.past is None else torch.cat([self.past, latest], dim=1)
         return _attention(query, *self.past.unbind(2), mask=None).squeeze(1)
+
+
+class CachedWriter:
+    """A `Writer`, from a function that runs a decoder on one step's tokens with a self-attention for each layer."""
+
+    def __init__(
+        self, layers: int, next_probs: Callable[[Tensor, Tensor, Tensor, Tensor, Sequence[Attend]], Tensor]
+    ) -> None:
+        self.caches, self.next_probs = [Cache() for _ in range(layers)], next_probs
+
+    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
+        return self.next_probs(previous, torch.full_like(previous, position), request, word, self.caches)
+
+    def keep(self, replies: Tensor) -> None:
+        for cache in self.caches:
+            cache.keep(replies)
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, *, mask: Tensor | None) -> Tensor:

@@ -15,6 +15,7 @@ _STAGES = {"generator": "Generator", "predictor": "Predictor", "joint": "Joint"}
 _CHARTS = {
     "loss": ("loss", "dev_loss"),
     "reward": ("reward", "dev_reward"),
+    "max F1": (None, "dev_max_f1"),
     "entropy": ("entropy", None),
     "KL from the pretrained predictor": ("kl", None),
     "POS edit distance": ("pos_edit_distance", "dev_pos_edit_distance"),

@@ -1,5 +1,6 @@
 """A pretrained model's own tokeniser, behind the interface of `Vocabulary`."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from tokenizers import Tokenizer
 from latentgen.text.vocabulary import RESERVED
 
 _EARLIER_TURN = " Before: "
+_SENTINEL = re.compile(r"<extra_id_\d+>")  # not marked as special in every T5
 
 
 class BackboneVocabulary:
@@ -37,7 +39,7 @@ class BackboneVocabulary:
         lead = self._ids("a")  # decoded alone, a piece would lose its space
         texts = self._tokenizer.decode_batch([[*lead, i] for i in range(len(self) - RESERVED)])
         start = len(self._tokenizer.decode(lead))
-        return [text[start:] for text in texts]
+        return ["" if _SENTINEL.search(text) else text[start:] for text in texts]
 
     def ends_word(self) -> list[bool]:
         """These pieces do not tell where a word ends, so a word is counted at its first."""

@@ -55,7 +55,7 @@ class Chinese(Language):
     word_gap = ""
     tag_meanings = JIEBA_INITIALS
     # A small Chinese model has little to say but the post's own words.
-    defaults: ClassVar[dict[str, object]] = {"decoding.echo_weight": 1.5}
+    defaults: ClassVar[dict[str, object]] = {"decoding.echo_weight": 1.8, "decoding.temperature": 0.55}
 
     def __init__(self, tagger: str = "jieba") -> None:
         self.tagger = tagger

@@ -14,7 +14,7 @@ _MOST_STOCK_REPLIES = 20_000
 
 def gist(words: Iterable[str]) -> str:
     """A reply's lower-cased words, without its marks."""
-    return " ".join(filter(str.isalnum, words))
+    return " ".join(word for word in words if any(map(str.isalnum, word)))
 
 
 class Lexicon:

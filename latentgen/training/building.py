@@ -1,5 +1,6 @@
 """The model that a run starts with: a new one made for the corpus, a trained one, or a pretrained backbone."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
 from latentgen.latents import PREDICTORS, form_of
+from latentgen.latents.classifier import Classifier
 from latentgen.latents.patterns import examples_of
 from latentgen.models.backbone import Backbone, architecture_of
 from latentgen.models.pretrained import load_pretrained
@@ -20,6 +22,8 @@ from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Language, Tagged
 from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
 
 _FIXED_BY_WEIGHTS = "pretrained append_tags width layers heads vocabulary_size max_post_pieces max_reply_words".split()
 _SETTING = "generator.pretrained"
@@ -40,6 +44,8 @@ def inherit(config: Config, parent: Responder) -> Config:
     fixed: dict[str, object] = {"language": model.language, "tagger": model.tagger}
     fixed |= {f"generator.{name}": getattr(model.generator, name) for name in _FIXED_BY_WEIGHTS}
     fixed["generator.unguided"] = model.generator.unguided or 0.0
+    if model.encoder:
+        fixed["predictor.encoder"] = model.encoder
     latent: dict[str, object] = {"latent": model.latent}
     if parent.blueprint.candidates:
         latent["predictor.candidates"] = len(parent.blueprint.candidates)
@@ -49,7 +55,13 @@ def inherit(config: Config, parent: Responder) -> Config:
         if asked.get(name, value) != value:
             raise UserError(f"{config.init} has {name}={value}, which a run that starts from it cannot change.")
     config = configure(config, {"decoding": model.decoding.model_dump()}, latent, asked, fixed)
-    if config.stage == "joint" and (parent.stage == "generator" or not _keeps_predictor(config, parent)):
+    if not _keeps_predictor(config, parent):
+        had = f"{model.latent} with K={len(parent.blueprint.candidates)}"
+        change = f"This run replaces the predictor of {config.init}, which has {had}."
+        if config.stage == "joint":
+            raise UserError(f"{change}\nThe joint stage needs the predictor stage first.")
+        logger.warning(change)
+    if config.stage == "joint" and parent.stage == "generator":
         raise UserError(f"The joint stage needs the predictor stage first, and {config.init} has not had it.")
     return config
 
@@ -64,7 +76,10 @@ def open_pretrained(name: str, replies: Sequence[str]) -> Pretrained:
     vocabulary = BackboneVocabulary(tokenizer.to_str())
     _check_coverage(vocabulary, replies, name, "Choose a model for this language, such as google/mt5-small.")
     model = load_pretrained("AutoModelForSeq2SeqLM", name, _SETTING, dtype=torch.float32)
-    return Pretrained(model, architecture_of(model.config.to_dict()), vocabulary)
+    marks = {key: getattr(model.generation_config, key) for key in ("decoder_start_token_id", "eos_token_id")}
+    if not all(isinstance(mark, int) for mark in marks.values()):
+        raise UserError(f"{_SETTING}={name} does not give one token to start a reply and one to end it.")
+    return Pretrained(model, architecture_of(model.config.to_dict()) | marks, vocabulary)
 
 
 def build_responder(
@@ -89,6 +104,9 @@ def build_responder(
     if parent is not None:
         responder.generator.load_state_dict(parent.generator.state_dict())
         responder.stage = "generator" if new_predictor else parent.stage
+    responder.check_limits(config.decoding)
+    if isinstance(responder.predictor, Classifier):
+        responder.predictor.suitable(responder.lengths(config.decoding))  # fails now, not after the first stage
     if responder.predictor is not None and new_predictor:
         responder.predictor.prepare(replies, config)
     elif responder.predictor is not None and parent and parent.predictor:
@@ -111,6 +129,7 @@ def _blueprint(
         reads_context=any(bag.context for bag in bags),
         generator=config.generator,
         decoding=config.decoding,
+        encoder=config.predictor.encoder if config.latent == "sentence" else None,
     )
     words = [reply.words for reply in replies]
     lexicon, posts = Lexicon.learn(turns, words), frozenset(post_digests(bag.post for bag in bags))
@@ -119,7 +138,7 @@ def _blueprint(
         old = start.blueprint
         _check_coverage(old.vocabulary, [reply.text for reply in replies], "the `init` model", "Train a new model.")
         kept = {"backbone": old.config.backbone, "reads_context": model.reads_context or old.config.reads_context}
-        grown = old.lexicon + lexicon if posts - old.training_posts else old.lexicon
+        grown = old.lexicon + lexicon
         return replace(
             old, config=model.model_copy(update=kept), lexicon=grown, training_posts=old.training_posts | posts
         )

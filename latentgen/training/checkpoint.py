@@ -23,6 +23,7 @@ class Cursor:
     validation_seconds: float = 0.0  # of the latest, to leave time for the last
     best: list[float] = field(default_factory=list)  # [not collapsed, merit] of the weights that are kept
     best_step: int = 0
+    dev_size: list[int] = field(default_factory=list)  # what `best` was measured on, which the device can change
 
 
 def save_checkpoint(path: Path, stage: Stage, cursor: Cursor, best: dict[str, Tensor]) -> None:

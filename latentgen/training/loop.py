@@ -120,8 +120,9 @@ class Loop:
         with torch.no_grad():
             validation = self.stage.validate()
         standing = [float(not validation.collapsed), validation.merit]
-        if standing >= cursor.best:
-            cursor.best, cursor.best_step = standing, cursor.step
+        dev_size = [len(self.stage.dev.bags), len(self.stage.dev.examples)]
+        if standing >= cursor.best or dev_size != cursor.dev_size:
+            cursor.best, cursor.best_step, cursor.dev_size = standing, cursor.step, dev_size
             self.best = {name: tensor.to("cpu", copy=True) for name, tensor in responder.state_dict().items()}
         cursor.validated_step, cursor.validation_seconds = cursor.step, time.monotonic() - started
         self.validated_at = time.monotonic()

@@ -44,7 +44,7 @@ def train(
     *,
     data: Any = None,
     dev: Any = None,
-    reward: Reward | None = None,
+    reward: Reward | str | None = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Responder:
@@ -54,8 +54,10 @@ def train(
     `data` and `dev` are files, Hub names, a `datasets.Dataset` or a list of rows. `reward` replaces `joint.reward`.
     """
     names = {name: _source_names(source) for name, source in (("data", data), ("dev", dev)) if source is not None}
-    asked = gather_settings(config, settings | names | ({"joint.reward": name_of(reward)} if reward else {}))
-    reward = reward or find_reward(asked.joint.reward)
+    asked = gather_settings(config, settings | names)
+    if reward is not None:
+        asked = configure(asked, {"joint.reward": name_of(reward) if callable(reward) else reward})
+    reward = reward if callable(reward) else find_reward(asked.joint.reward)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UserError("Training runs in one process, on one device. Start it without torchrun or accelerate launch.")
     device = choose_device(asked.device)

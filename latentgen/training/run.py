@@ -136,4 +136,6 @@ def read_record(folder: Path) -> Record | None:
     if not (folder / RECORD).exists():
         return None
     with storage.reading(folder / RECORD) as path:
-        return Record.model_validate(storage.read_versioned(path))
+        content = storage.read_versioned(path)
+        content["config"]["joint"].setdefault("reward", "max_f1")  # the only one in format 1
+        return Record.model_validate(content)

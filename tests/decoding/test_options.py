@@ -89,3 +89,15 @@ def test_limits_that_cannot_be_met_are_explained(responder, request_, message):
 def test_a_sampling_setting_that_would_do_nothing_is_pointed_out(responder, caplog):
     responder.generate("Tea?", settings={"top_p": 0.9, "method": "beam"})
     assert "top_p has no effect without method=sample" in caplog.text
+
+
+def test_samples_are_spread_over_the_patterns():
+    replies = random_responder().generate("Tea?", n=4, settings={"method": "sample", "beam": 4})
+    assert len({tuple(reply.pattern) for reply in replies}) == 4
+
+
+def test_too_few_replies_are_pointed_out(caplog):
+    model = random_responder()
+    model.rules.allowed.zero_()
+    assert model.generate("Tea?", n=2, settings={"method": "sample"}) == []
+    assert "Only 0 of 2 replies" in caplog.text

@@ -2,7 +2,7 @@ import pytest
 
 from latentgen.config import DecodingConfig
 from latentgen.decoding.ranking import Draft, Reply, rank
-from latentgen.text.lexicon import Lexicon
+from latentgen.text.lexicon import Lexicon, gist
 
 KNOWN = Lexicon.learn(
     [["i", "love", "like", "tea", "it", "so", "much", "no", "thanks", "(", ")", "."]], [["ok", "then"]]
@@ -53,3 +53,7 @@ def test_candidates_are_different_and_unlike_each_other():
     drafts = [draft("i love tea so much", -1.0)] * 2 + [draft("i love tea so much .", -2.0), draft("no thanks", -1.0)]
     assert texts(drafts, 2) == ["i love tea so much", "no thanks"]
     assert len(texts(drafts, 9)) == 3
+
+
+def test_a_contraction_is_part_of_what_a_reply_says_and_a_mark_is_not():
+    assert gist(["i", "do", "!"]) == gist(["i", "do", "."]) != gist(["i", "do", "n't", "."])

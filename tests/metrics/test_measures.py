@@ -138,6 +138,7 @@ def test_pos_edit_distance_tags_the_text_afresh():
         (bag, [Candidate("the cat", ["DT", "JJ", "NN", "."])]),
         (bag, [Candidate("", ["DT"])]),
         (bag, ["a reply with no pattern"]),
+        (bag, [Candidate("the cat", ["DT", "NN"], sketch=True)]),  # it was asked for nothing
     ]
     assert measure(posts)["pos_edit_distance"] == (0 + 2 / 4 + 1) / 3
     assert "pos_edit_distance" not in measure(posts, get_language("given"))

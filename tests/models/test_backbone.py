@@ -7,6 +7,7 @@ import latentgen
 from latentgen import Responder, UserError
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
+from latentgen.decoding.bans import Bans
 from latentgen.decoding.search import Beam, Sample
 from latentgen.text.vocabulary import RESERVED
 from tests.toy import FOODS, RIGHT_PATTERN, toy_bags
@@ -36,8 +37,7 @@ def test_cached_decoding_equals_teacher_forcing(responder):
     for request, hypotheses in enumerate(found):
         for pieces, log_prob in hypotheses:
             whole = responder.generator([posts[request // 2]], [[pieces]], [patterns[request]])
-            cut_short = responder.rules.ends_word[pieces].sum() == 8
-            assert whole[: len(pieces) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
+            assert whole.sum().item() == pytest.approx(log_prob, abs=1e-3)
 
 
 def test_it_never_writes_the_unknown_word_or_another_special_piece(responder):
@@ -47,6 +47,18 @@ def test_it_never_writes_the_unknown_word_or_another_special_piece(responder):
     written = {piece for ((pieces, _),) in found for piece in pieces}
     assert len(written) > 100
     assert min(written) > UNKNOWN + 1
+
+
+@pytest.mark.parametrize("words", [1, 3])
+def test_length_limits_count_its_words_rightly(responder, words):
+    replies = responder.generate("Tea?", n=2, pattern=["NN"] * words, settings={"min_words": words, "max_words": words})
+    assert [len(responder.language.words(reply.text)) for reply in replies] == [words] * 2
+
+
+def test_a_ban_covers_a_word_as_it_is_spelled_inside_a_reply(responder):
+    vocabulary = responder.blueprint.vocabulary
+    inside = vocabulary.encode_reply(["I want tea"], ())[len(vocabulary.encode_reply(["I want"], ())) :]
+    assert tuple(inside) in Bans(["TEA"], responder.language, vocabulary).spellings
 
 
 def test_a_special_token_in_a_post_is_only_text(responder):

@@ -6,7 +6,7 @@ import pytest
 import latentgen
 from latentgen import UserError
 from latentgen.training.log import read_log
-from tests.toy import FOODS, RIGHT_PATTERN, TINY, same_weights, weights
+from tests.toy import FOODS, RIGHT_PATTERN, TINY, same_weights, toy_bags, weights
 
 PAPER = Path(__file__).parents[2] / "configs" / "paper"
 
@@ -61,3 +61,15 @@ def test_the_papers_loss_frees_the_generator_from_its_pattern(toy_file, toy_run,
         return [record["pos_edit_distance"] for record in read_log(out) if "pos_edit_distance" in record][-1]
 
     assert distance(0) < 0.05 < distance(1)
+
+
+def test_new_replies_to_the_same_posts_teach_new_words(toy_run, tmp_path):
+    rewritten = [(bag["post"], "I want more and more.") for bag in toy_bags()]
+    tuned = latentgen.train(data=rewritten, out=tmp_path, init=toy_run, stage="generator", steps=1, quiet=True)
+    assert tuned.blueprint.lexicon.knows(["and"])
+
+
+def test_limits_that_no_pattern_meets_are_refused_before_any_training(toy_file, tmp_path):
+    with pytest.raises(UserError, match="None of this model's patterns"):
+        latentgen.train(data=toy_file, out=tmp_path, steps=1, quiet=True, decoding={"min_words": 20})
+    assert read_log(tmp_path) == []

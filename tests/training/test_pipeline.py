@@ -24,8 +24,8 @@ def test_the_toy_task_is_learned_and_reinforce_raises_its_reward(toy_run):
     assert all(reply.pattern == RIGHT_PATTERN for reply in best)
 
     rewards = [record["reward"] for record in read_log(toy_run) if "reward" in record]
-    assert rewards[0] < 0.8
-    assert fmean(rewards[-3:]) > 0.95
+    assert rewards[0] < 0.75
+    assert fmean(rewards[-3:]) > 0.89  # the right reply earns 0.90
 
 
 def test_the_log_has_what_is_needed_to_watch_reinforce(toy_run):

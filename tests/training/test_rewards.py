@@ -45,6 +45,7 @@ def test_a_resumed_run_does_not_import_the_reward_that_its_folder_names(toy_file
     "settings, message",
     [
         ({"joint.reward": "bleu"}, "no reward 'bleu'"),
+        ({"reward": "f2"}, "no reward 'f2'"),
         ({"joint.reward": "absent:function"}, "could not be imported"),
         ({"joint.reward": "math:pi"}, "not a function"),
         ({"reward": lambda attempt: float("nan")}, "gave nan for the reply"),

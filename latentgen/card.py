@@ -39,6 +39,6 @@ candidates = responder.generate("...", n=5)
 | Written by | latentgen {version("latentgen")}, format {FORMAT_VERSION} |
 
 The model has no knowledge beyond its corpus, and can repeat anything in it, including private or offensive text. This
-folder holds {held}a list of the corpus's words and a short hash of each training post.
+folder holds {held}a list of the corpus's words and common word pairs, and a short hash of each training post.
 Share it only as you would share the corpus.
 """

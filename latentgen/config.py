@@ -83,11 +83,12 @@ class DecodingConfig(Section):
     no_repeat: int = Field(2, ge=0, description="Block a second use of any run of this many pieces; 0 allows it.")
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a piece already used.")
     pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
-    likelihood_weight: float = Field(0.15, description="Rank by the reply's log-probability for each word.")
-    generic_weight: float = Field(2.5, description="Rank down a reply made of words that any reply has.")
-    stock_weight: float = Field(0.05, description="Rank down a reply by how often the corpus has it.")
+    likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
+    generic_weight: float = Field(1.8, description="Rank down a reply made of words that any reply has.")
+    phrase_weight: float = Field(0.12, description="Rank down a reply made of common word pairs.")
+    stock_weight: float = Field(0.04, description="Rank down a reply by how often the corpus has it.")
     consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
-    echo_weight: float = Field(0.4, description="Rank down a reply that repeats the post; higher in Chinese.")
+    echo_weight: float = Field(0.6, description="Rank down a reply that repeats the post.")
     variety_weight: float = Field(
         1.0, description="Among several candidates, prefer those that cover the other drafts."
     )

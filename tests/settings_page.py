@@ -3,6 +3,7 @@
 import json
 
 from latentgen.config import Config, Section
+from latentgen.text.chinese import Chinese
 
 HEADING = """# Settings
 
@@ -23,6 +24,8 @@ def rows(section, prefix=""):
             yield from rows(type(field.default), f"{name}.")
         else:
             default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+            if prefix + name in Chinese.defaults:
+                default += f"; `{Chinese.defaults[prefix + name]}` in Chinese"
             yield f"| `{prefix}{name}` | {default} | {field.description} |\n"
 
 

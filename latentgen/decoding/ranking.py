@@ -16,7 +16,7 @@ from latentgen.metrics.overlap import echo, f1
 from latentgen.text.lexicon import Lexicon, gist
 
 _PAIRED_MARKS = list(zip("(（[【〔《“「『", ")）]】〕》”」』", strict=True))
-_PAIR_CONSENSUS = 0.25  # the weight of agreement on word pairs, against that on words
+_PAIR_CONSENSUS = 0.5  # the weight of agreement on word pairs, against that on words
 _COVERAGE = 50.0  # a further candidate's gain in coverage is a few hundredths, and should outweigh its score
 _FAR_BEHIND = 3.0  # nats
 _DRAWBACK = 0.2  # the coverage that a flaw costs
@@ -89,6 +89,7 @@ def _merit(draft: Draft, post: AbstractSet[str], lexicon: Lexicon, config: Decod
         config.pattern_weight * draft.latent_log_prob
         + config.likelihood_weight * draft.log_prob / len(words)
         - config.generic_weight * lexicon.chance_f1(set(words))
+        - config.phrase_weight * lexicon.wear(words)
         - config.stock_weight * math.log1p(lexicon.times_said(words))
         - config.echo_weight * echo(words, post) ** 2
     )

@@ -54,8 +54,14 @@ class Chinese(Language):
     name = "zh"
     word_gap = ""
     tag_meanings = JIEBA_INITIALS
-    # A small Chinese model has little to say but the post's own words.
-    defaults: ClassVar[dict[str, object]] = {"decoding.echo_weight": 1.8, "decoding.temperature": 0.55}
+    # A Chinese model is less sure of its words, and its predictor of the pattern. It leans on the post instead.
+    defaults: ClassVar[dict[str, object]] = {
+        "decoding.temperature": 0.5,
+        "decoding.pattern_weight": 0.0,
+        "decoding.likelihood_weight": 0.3,
+        "decoding.phrase_weight": 0.08,
+        "decoding.echo_weight": 2.4,
+    }
 
     def __init__(self, tagger: str = "jieba") -> None:
         self.tagger = tagger

@@ -1,15 +1,17 @@
 """The corpus's words: the test of a reply's spelling, and of how generic it is."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Self
 
 from latentgen.text.language import bare_words
 
 _MOST_STOCK_REPLIES = 20_000
+_WORN_FROM = 1e-4  # of the replies; a rarer word pair is no fresher for being rarer, and may be nonsense
 
 
 def gist(words: Iterable[str]) -> str:
@@ -18,38 +20,63 @@ def gist(words: Iterable[str]) -> str:
 
 
 class Lexicon:
-    def __init__(self, counts: Mapping[str, int], replies: int, stock: Mapping[str, int] | None = None) -> None:
-        self.counts = counts  # for each lower-cased word, how many of the replies have it
-        self.replies = replies
-        self.stock = stock or {}  # how often each recurring reply was given, under a digest; format 1 has none
+    """Each table counts the replies that have something. Format 1 has no pairs and no stock replies."""
+
+    def __init__(
+        self,
+        counts: Mapping[str, int],
+        replies: int,
+        pairs: Mapping[str, int] | None = None,
+        stock: Mapping[str, int] | None = None,
+    ) -> None:
+        self.counts, self.replies = counts, replies  # of each lower-cased word, and in all
+        self._worn_from = max(2, _WORN_FROM * replies)
+        self.pairs = {pair: count for pair, count in (pairs or {}).items() if count > self._worn_from}
+        self.stock = stock or {}  # whole replies that recur, under a digest
         self._usual_size = sum(counts.values()) / replies
 
     @classmethod
     def learn(cls, posts: Iterable[Sequence[str]], replies: Sequence[Sequence[str]]) -> Self:
         counts = Counter(dict.fromkeys(chain.from_iterable(map(bare_words, posts)), 0))
-        counts.update(chain.from_iterable(set(bare_words(reply)) for reply in replies))
-        said = Counter(gist(bare_words(reply)) for reply in replies).most_common(_MOST_STOCK_REPLIES)
-        return cls(counts, len(replies), {_digest(text): times for text, times in said if times > 1})
+        pairs, said = Counter[str](), Counter[str]()
+        for words in map(bare_words, replies):
+            counts.update(set(words))
+            pairs.update(set(_pairs(words)))
+            said[gist(words)] += 1
+        stock = {_digest(text): times for text, times in said.most_common(_MOST_STOCK_REPLIES) if times > 1}
+        return cls(counts, len(replies), pairs, stock)
 
     def to_json(self) -> dict[str, object]:
-        return {"replies": self.replies, "counts": dict(sorted(self.counts.items())), "stock": self.stock}
+        tables = {"counts": self.counts, "pairs": self.pairs, "stock": self.stock}
+        return {"replies": self.replies} | {name: dict(sorted(table.items())) for name, table in tables.items()}
 
     def __add__(self, other: Self) -> Self:
-        counts = Counter(self.counts)
-        counts.update(other.counts)
-        return type(self)(counts, self.replies + other.replies, Counter(self.stock) + Counter(other.stock))
+        counts, pairs, stock = (Counter(table) for table in (self.counts, self.pairs, self.stock))
+        counts.update(other.counts)  # unlike +, this keeps the words that only posts have
+        return type(self)(
+            counts, self.replies + other.replies, pairs + Counter(other.pairs), stock + Counter(other.stock)
+        )
 
     def knows(self, words: Iterable[str]) -> bool:
         return all(word in self.counts for word in words)
-
-    def times_said(self, words: Iterable[str]) -> int:
-        """How often the corpus has this reply, if it is a stock one."""
-        return self.stock.get(_digest(gist(words)), 0)
 
     def chance_f1(self, words: AbstractSet[str]) -> float:
         """About the F1 that these words would get against a reply to some other post."""
         shared = sum(self.counts.get(word, 0) for word in words) / self.replies
         return 2 * shared / (len(words) + self._usual_size)
+
+    def wear(self, words: Sequence[str]) -> float:
+        """How common a reply's word pairs are, as a mean of logs; 0 if none is common."""
+        logs = [math.log(self.pairs.get(pair, self._worn_from) / self._worn_from) for pair in _pairs(words)]
+        return sum(logs) / max(1, len(logs))
+
+    def times_said(self, words: Iterable[str]) -> int:
+        """How often the corpus has this reply, if it is a stock one."""
+        return self.stock.get(_digest(gist(words)), 0)
+
+
+def _pairs(words: Sequence[str]) -> Iterable[str]:
+    return map(" ".join, pairwise(words))
 
 
 def _digest(text: str) -> str:

@@ -35,9 +35,23 @@ def test_repeating_the_post_loses():
 
 
 def test_a_stock_reply_loses_to_one_that_the_corpus_seldom_has():
-    replies = [["thank", "you", "."]] * 300 + [["you", "thank", "."]]
-    drafts = [draft("thank you !"), draft("you thank !", -3.5)]
-    assert rank(drafts, set(), set(), Lexicon.learn([["!"]], replies), 1, DecodingConfig())[0].text == "you thank !"
+    replies = [["thanks"]] * 300 + [["many", "thanks"]] + [["many"]] * 2
+    drafts = [draft("thanks"), draft("many thanks", -6.5)]
+    assert (
+        rank(drafts, set(), set(), Lexicon.learn([], replies), 1, DecodingConfig(generic_weight=0))[0].text
+        == "many thanks"
+    )
+
+
+def test_a_reply_of_worn_phrases_loses_to_the_same_words_in_a_fresh_order():
+    lexicon = Lexicon.learn([], [["not", "sure", "about", "it", str(number)] for number in range(300)])
+    drafts = [draft("not sure about it"), draft("about sure it not", -3.5)]
+    assert rank(drafts, set(), set(), lexicon, 1, DecodingConfig())[0].text == "about sure it not"
+
+
+def test_a_reply_far_down_its_beam_loses_however_well_it_agrees_with_the_rest():
+    also_rans = [draft(f"i like {word}", -9.0)._replace(behind=8.0) for word in ("it", "tea", "much")]
+    assert texts([draft("no thanks", -1.0), *also_rans], 1) == ["no thanks"]
 
 
 def test_a_further_candidate_stands_for_the_most_drafts_that_the_first_does_not():

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from latentgen.models.pretrained import load_pretrained
 
 JUDGES = {"en": "openai-community/gpt2", "zh": "google-bert/bert-base-chinese"}
-POSTS_JUDGED = {"en": 200, "zh": 60}  # pseudo-likelihood takes a pass for every character
+POSTS_JUDGED = {"en": 120, "zh": 40}  # pseudo-likelihood takes a pass for every character
 
 
 @cache

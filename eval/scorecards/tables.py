@@ -19,7 +19,7 @@ from latentgen.reports.scorecard import build_scorecard
 from latentgen.training.run import TWO_STAGE
 from latentgen.training.validation import spread
 
-CANDIDATES = 5
+CANDIDATES, POSTS_STEERED = 5, 320
 COLUMNS = {
     "BLEU-1": ("bleu", 0),
     "BLEU-2": ("bleu", 1),
@@ -64,7 +64,7 @@ class Tables:
         for seed in self.runs.seeds:
             systems = {"default": System(self.runs.default(seed), fluency=seed == 0)}
             for name, settings in PLAIN_DECODING.items():
-                judged = seed == 0 and name in ("MBR", "sampling")
+                judged = seed == 0 and name == "sampling"
                 systems[f"plain, {name}"] = System(self.runs.plain(seed), settings, judged)
             by_seed.append(self._score(systems, all_candidates=True))
         _print(self.title, by_seed, skip=("BLEU-4", "POS edit distance"))
@@ -100,6 +100,8 @@ class Tables:
         asked = [
             pair for pair in zip(self.bags, patterns, strict=True) if known >= set(pair[1]) and len(pair[1]) <= longest
         ]
+
+        asked = [asked[i] for i in spread(len(asked), POSTS_STEERED)]
 
         def distance(method: str) -> float:
             options = {"settings": {"method": method}}

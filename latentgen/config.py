@@ -85,7 +85,9 @@ class DecodingConfig(Section):
     pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
     likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
     generic_weight: float = Field(1.8, description="Rank down a reply made of words that any reply has.")
-    phrase_weight: float = Field(0.12, description="Rank down a reply made of common word pairs.")
+    phrase_weight: float = Field(
+        0.12, description="Rank down a reply made of common word pairs; 0.07 without a latent."
+    )
     stock_weight: float = Field(0.04, description="Rank down a reply by how often the corpus has it.")
     consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
     echo_weight: float = Field(0.6, description="Rank down a reply that repeats the post.")
@@ -134,6 +136,9 @@ class Config(Section):
             raise ValueError(f"a model without a latent has no {self.stage} stage")
         return self
 
+
+# Samples are more varied than patterns' drafts to begin with. A language's defaults go over these.
+PLAIN_DEFAULTS = {"decoding.phrase_weight": 0.07}
 
 SectionT = TypeVar("SectionT", bound=Section)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from latentgen.config import Config, StageName, configure
+from latentgen.config import PLAIN_DEFAULTS, Config, StageName, configure
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example, encode_bag
 from latentgen.corpus.tagged import TaggedBag
@@ -135,7 +135,8 @@ def _settle(
     """`config` as a new run records it, with nothing left to choose."""
     found = {"language": language.name, "tagger": language.tagger}
     sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
-    config = configure(Config(), language.defaults, config.model_dump(exclude_unset=True), found, sources)
+    plain = PLAIN_DEFAULTS if config.latent == "none" else {}
+    config = configure(Config(), plain, language.defaults, config.model_dump(exclude_unset=True), found, sources)
     backbone = start and (start.architecture if isinstance(start, Pretrained) else start.blueprint.config.backbone)
     return choose_sizes(config, tagged, device, backbone["model_type"] if backbone else None)
 

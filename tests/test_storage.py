@@ -7,9 +7,11 @@ import pytest
 
 import latentgen
 from latentgen import Responder, UserError
+from latentgen.training.log import read_log
 from tests.toy import TINY, same_weights, toy_bags, weights
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
+FORMAT_1 = FIXTURES / "format-1"
 MODEL_FILES = [
     "config.json",
     "lexicon.json",
@@ -85,3 +87,18 @@ def test_a_hub_id_is_downloaded_but_a_mistyped_folder_is_not(model, tmp_path, mo
         with pytest.raises(UserError, match="no model folder"):
             Responder.from_pretrained(typo)
     assert asked == ["team/replies"]
+
+
+def test_a_run_of_format_1_that_stopped_in_its_joint_stage_goes_on_with_the_same_reward(tmp_path):
+    run = shutil.copytree(FIXTURES / "format-1-stopped", tmp_path / "run")
+    sizes = {"width": 8, "layers": 1, "max_post_pieces": 16, "max_reply_words": 8}
+    latentgen.train(data=toy_bags(), out=run, steps=9, quiet=True, generator=sizes, decoding={"drafts": 4})
+    last = read_log(run)[-1]
+    assert (last["stage"], last["step"]) == ("joint", 9)
+    assert last["dev_reward"] == pytest.approx(last["dev_max_f1"], abs=1e-4)
+
+
+@pytest.mark.parametrize("latent", ["pos-sample", "sentence"])
+def test_a_model_of_format_2_still_answers(latent):
+    (reply,) = Responder.from_pretrained(FIXTURES / f"format-2-{latent}").generate("Do you like tea?")
+    assert reply.text == "I want tea."

@@ -156,10 +156,10 @@ class Tables:
 
 
 def _rival(by_seed: Sequence[Sequence[dict[str, Any]]]) -> int:
-    """The plain decoding with the best BLEU-2, among those that break fewest limits on echo, stutter and diversity."""
+    """The plain decoding with the best BLEU-2 within the limits on echo, stutter and diversity; MBR if none is."""
     human = by_seed[0][-1]
 
-    def standing(place: int) -> tuple[int, float]:
+    def standing(place: int) -> float:
         def mean(pick: Callable[[dict[str, Any]], float]) -> float:
             return fmean(pick(rows[place]) for rows in by_seed)
 
@@ -169,7 +169,7 @@ def _rival(by_seed: Sequence[Sequence[dict[str, Any]]]) -> int:
             mean(lambda row: row["distinct"][1]) >= 0.55 * human["distinct"][1],
             mean(lambda row: row["top_share"]) <= 0.03,
         ]
-        return sum(kept), mean(lambda row: row["bleu"][1])
+        return mean(lambda row: row["bleu"][1]) if all(kept) else 0.0
 
     return max(range(1, 1 + len(PLAIN_DECODING)), key=standing)
 

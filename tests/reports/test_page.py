@@ -85,7 +85,7 @@ def test_curves_keep_stages_apart_and_take_a_resumed_runs_last_word():
         {"stage": "joint", "step": 1, "reward": 0.3, "kl": math.nan, "entropy": None, "samples": ["hi"]},
     ]
     loss, reward = curves.charts({"run": records})
-    assert (loss.title, reward.title) == ("Generator: loss", "Joint: reward (max F1)")
+    assert (loss.title, reward.title) == ("Generator: loss", "Joint: reward")
     assert [(line.on_dev, line.points) for line in loss.lines] == [
         (False, [(loss.x_ticks["0"], loss.y_ticks["4"]), (loss.x_ticks["4"], loss.y_ticks["2"])]),
         (True, [(loss.x_ticks["4"], loss.y_ticks["3"])]),

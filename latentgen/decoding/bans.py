@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from latentgen.corpus.turns import legible
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Language
 from latentgen.text.vocabulary import RESERVED, Vocabulary
@@ -17,7 +18,7 @@ class Bans:
     """The search is kept from each word's usual spellings, and a draft that spells one some other way is dropped."""
 
     def __init__(self, words: Sequence[str], language: Language, vocabulary: Vocabulary | BackboneVocabulary) -> None:
-        words = [word for word in map(language.normalize, words) if word]
+        words = [word for word in map(language.normalize, map(legible, words)) if word]
         self._pattern = re.compile("|".join(_as_whole(_fold(word)) for word in words)) if words else None
         cased = {form for word in words for form in (word, word.lower(), word.capitalize(), word.upper())}
         forms = [language.split(form) for form in cased]

@@ -54,6 +54,7 @@ def test_a_banned_word_never_appears_and_the_replies_still_come(responder, metho
         (English(), "ass", "A class act.", False),
         (English(), "ass", "You ASS!", True),
         (English(), "don’t", "I don't.", True),
+        (English(), "te\u200ba", "Some tea?", True),
         (English(), "c++", "I like C++.", True),
         (English(), "a.b", "axb", False),
         (Chinese(), "笨蛋", "你这个大笨蛋啊", True),

@@ -3,7 +3,8 @@
     python eval/scorecards DATA OUT [circa] [dailydialog-pp] [weibo]
 
 DATA has a folder for each corpus, with train.jsonl, dev.jsonl and test.jsonl. Runs resume and replies are kept in OUT,
-so the command can be repeated. The budgets are in minutes: run nothing else meanwhile.
+so the command can be repeated. The budgets are in minutes: run nothing else meanwhile. Delete
+OUT/kept after a change to decoding.
 """
 
 import sys

@@ -1,6 +1,5 @@
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,7 +17,9 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show a corpus's counts, duplicates, patterns and leaks, or a model's patterns with examples."""
-    if len(files) == 1 and ((folder := Path(files[0]).expanduser()) / "model.safetensors").exists():
+    from latentgen.files.text import local_path
+
+    if len(files) == 1 and ((folder := local_path(files[0])) / "model.safetensors").exists():
         from latentgen.cli.inspect_model import describe_model, summarize_model
 
         model = summarize_model(folder)

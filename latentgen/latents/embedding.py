@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional as F
 
 from latentgen.files.cache import cached_array
+from latentgen.files.text import local_path
 from latentgen.models.hardware import choose_device
+from latentgen.models.packing import pad
 from latentgen.models.pretrained import load_pretrained
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ _TEXTS_BETWEEN_LINES = 20_000
 
 def embed(texts: Sequence[str], encoder: str, device: str | None) -> np.ndarray:
     """Unit vectors [texts, D]: the mean of each text's last hidden states."""
-    folder = Path(encoder).expanduser()
+    folder = local_path(encoder)
     # A folder's model may have been replaced since it was last used.
     version = sorted((path.name, path.stat().st_mtime_ns) for path in folder.iterdir()) if folder.is_dir() else None
     vectors = cached_array("embedded", [encoder, version, texts], lambda: _embed(texts, encoder, choose_device(device)))
@@ -43,8 +44,7 @@ def _embed(texts: Sequence[str], encoder: str, device: torch.device) -> np.ndarr
         if start % _TEXTS_BETWEEN_LINES < size:
             logger.info("Embedding replies with %s: %s of %s", encoder, f"{start:,}", f"{len(texts):,}")
         rows = by_length[start : start + size]
-        ids = [torch.tensor(pieces.input_ids[row], dtype=torch.long) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=-1).to(device)
-        states = model(input_ids=padded.clamp(min=0), attention_mask=(padded >= 0).long()).last_hidden_state
-        vectors[rows] = F.normalize((states * (padded >= 0)[..., None]).sum(1), dim=-1).cpu().numpy()
+        ids, real = pad([pieces.input_ids[row] for row in rows], device)
+        states = model(input_ids=ids, attention_mask=real.long()).last_hidden_state
+        vectors[rows] = F.normalize((states * real[..., None]).sum(1), dim=-1).cpu().numpy()
     return vectors

@@ -6,11 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from latentgen.candidate import Latent, LatentForm
 from latentgen.models.generator import Generator, Pieces, Posts
-from latentgen.models.packing import Sequences
+from latentgen.models.packing import Sequences, pad
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.vocabulary import END, RESERVED
 
@@ -80,23 +79,19 @@ class Backbone(Generator):
         """The encoder's states [R, C, D], and which of them are real. Equal sources are encoded once."""
         rows: dict[tuple[int, ...], int] = {}
         row_of = [rows.setdefault(source, len(rows)) for source in sources]
-        ids, mask = self._pad(list(rows))
+        ids, mask = pad(list(rows), self.device)
         states = self.model.get_encoder()(input_ids=ids, attention_mask=mask.long()).last_hidden_state
         return states[row_of], mask[row_of]
 
     def _log_probs(self, sources: Sequence[tuple[int, ...]], targets: Sequence[Pieces]) -> Sequence[Tensor]:
         states, mask = self._read(sources)
-        inputs, _ = self._pad([[*self.opening, *target[:-1]] for target in targets])
+        inputs, _ = pad([[*self.opening, *target[:-1]] for target in targets], self.device)
         output = self.model(
             encoder_outputs=(states,), attention_mask=mask.long(), decoder_input_ids=inputs, use_cache=False
         )
-        ids, real = self._pad(targets)
+        ids, real = pad(targets, self.device)
         logits = output.logits[:, len(self.opening) - 1 :][real].float()
         return (-F.cross_entropy(logits, ids[real], reduction="none")).split([len(target) for target in targets])
-
-    def _pad(self, rows: Sequence[Pieces]) -> tuple[Tensor, Tensor]:
-        ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1).to(self.device)
-        return ids.clamp(min=0), ids >= 0
 
 
 class _Writer:

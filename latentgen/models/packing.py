@@ -100,6 +100,13 @@ def owners(sizes: Iterable[int], device: torch.device) -> Tensor:
     return torch.repeat_interleave(torch.tensor(list(sizes))).to(device)
 
 
+def pad(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+    """For a pretrained model, which takes no packed input: ids [R, C], and which of them are real."""
+    tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+    ids = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=-1).to(device)
+    return ids.clamp(min=0), ids >= 0
+
+
 def places_in_runs(ascending: Tensor) -> Tensor:
     """Each element's place within its run of equal values."""
     return torch.arange(len(ascending), device=ascending.device) - torch.searchsorted(ascending, ascending)

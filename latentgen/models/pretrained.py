@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from latentgen.errors import UserError
+from latentgen.files.text import local_path
 
 
 def load_pretrained(auto_class: str, name: str, setting: str, **options: Any) -> Any:
@@ -15,7 +15,7 @@ def load_pretrained(auto_class: str, name: str, setting: str, **options: Any) ->
     try:
         with _quiet():
             loader = getattr(transformers, auto_class)
-            return loader.from_pretrained(str(Path(name).expanduser()), trust_remote_code=False, **options)
+            return loader.from_pretrained(str(local_path(name)), trust_remote_code=False, **options)
     except Exception as error:  # its own, the Hub client's and the parsers' errors share no base
         reason = str(error).strip().partition("\n")[0]
         raise UserError(f"{setting}={name} is not a Hugging Face model that can be opened.\n{reason}") from None

@@ -60,3 +60,10 @@ def test_a_model_shows_its_patterns_with_real_examples_and_what_the_tags_mean(to
 def test_a_model_of_format_1_shows_its_patterns_without_examples(capsys):
     inspect([str(Path(__file__).parents[1] / "fixtures" / "format-1")])
     assert re.search(r"did not keep.*PRP VBP NN \.", capsys.readouterr().out, re.DOTALL)
+
+
+def test_a_name_that_opens_with_a_tilde_is_a_file_like_any_other(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("~$pairs.tsv").write_text("Are you free?\tI am.\n")
+    inspect(["~$pairs.tsv"], as_json=True)
+    assert json.loads(capsys.readouterr().out)["pairs"] == 1

@@ -1,13 +1,16 @@
 """A stage's whole state in one file, so that it is replaced whole or not at all."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from torch import Tensor
 
 from latentgen.storage import read_tensors, reading, write_tensors
-from latentgen.training.stages import Stage
+from latentgen.training.task import Task
+
+CHECKPOINTS = "checkpoint"
 
 
 @dataclass
@@ -26,17 +29,27 @@ class Cursor:
     dev_size: list[int] = field(default_factory=list)  # what `best` was measured on, which the device can change
 
 
-def save_checkpoint(path: Path, stage: Stage, cursor: Cursor, best: dict[str, Tensor]) -> None:
-    tensors = {f"now/{name}": tensor for name, tensor in stage.modules.state_dict().items()}
+def checkpoint_path(folder: Path, name: str) -> Path:
+    return folder / CHECKPOINTS / f"{name}.safetensors"
+
+
+def drop_checkpoint(folder: Path, name: str) -> None:
+    checkpoint_path(folder, name).unlink(missing_ok=True)
+    with suppress(OSError):  # absent, or in use by a later stage
+        (folder / CHECKPOINTS).rmdir()
+
+
+def save_checkpoint(path: Path, task: Task, cursor: Cursor, best: dict[str, Tensor]) -> None:
+    tensors = {f"now/{name}": tensor for name, tensor in task.modules.state_dict().items()}
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
-    for number, optimizer in enumerate(stage.optimizers):
+    for number, optimizer in enumerate(task.optimizers):
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer{number}/{parameter}/{name}": tensor for name, tensor in state.items()}
     path.parent.mkdir(exist_ok=True)
     write_tensors(path, tensors, json.dumps(asdict(cursor)))
 
 
-def load_checkpoint(path: Path, stage: Stage) -> tuple[Cursor, dict[str, Tensor]]:
+def load_checkpoint(path: Path, task: Task) -> tuple[Cursor, dict[str, Tensor]]:
     """Put the stage back as it was. Returns its cursor and the best weights so far."""
     tensors, note = read_tensors(path)
 
@@ -44,8 +57,8 @@ def load_checkpoint(path: Path, stage: Stage) -> tuple[Cursor, dict[str, Tensor]
         return {key.partition("/")[2]: tensor for key, tensor in tensors.items() if key.startswith(f"{name}/")}
 
     with reading(path):
-        stage.modules.load_state_dict(part("now"))
-        for number, optimizer in enumerate(stage.optimizers):
+        task.modules.load_state_dict(part("now"))
+        for number, optimizer in enumerate(task.optimizers):
             state: dict[int, dict[str, Tensor]] = {}
             for key, tensor in part(f"optimizer{number}").items():
                 parameter, name = key.split("/")

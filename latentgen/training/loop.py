@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,11 +12,10 @@ from torch import Tensor
 
 from latentgen.errors import UserError
 from latentgen.training.budget import Budget
-from latentgen.training.checkpoint import Cursor, load_checkpoint, save_checkpoint
+from latentgen.training.checkpoint import Cursor, checkpoint_path, load_checkpoint, save_checkpoint
 from latentgen.training.interrupts import deferred_signals
 from latentgen.training.monitor import Monitor
-from latentgen.training.run import Run
-from latentgen.training.stages import STAGES, Batch, Stage
+from latentgen.training.task import Task
 
 logger = logging.getLogger(__name__)
 
@@ -25,12 +25,11 @@ _WORK_PER_PAUSE = 8
 
 
 class Loop:
-    def __init__(self, stage: Stage, budget: Budget, run: Run, monitor: Monitor) -> None:
-        self.stage, self.budget, self.run, self.monitor = stage, budget, run, monitor
-        self.seed = [stage.config.seed, list(STAGES).index(stage.name)]
+    def __init__(self, stage: Task, budget: Budget, folder: Path, monitor: Monitor) -> None:
+        self.stage, self.budget, self.folder, self.monitor = stage, budget, folder, monitor
+        self.seed = stage.seed
         self.peak_rates = [group["lr"] for each in stage.optimizers for group in each.param_groups]
-        stage.responder.stage = stage.name
-        self.checkpoint = run.checkpoint(stage.name)
+        self.checkpoint = checkpoint_path(folder, stage.name)
         self.cursor = Cursor()
         self.best: dict[str, Tensor] = {}
         if self.checkpoint.exists():
@@ -53,8 +52,8 @@ class Loop:
             self._save()
             if signals:
                 logger.warning("Saved at step %d of the %s stage. The same command resumes.", cursor.step, stage.name)
-        stage.responder.load_state_dict(self.best)
-        stage.responder.eval()
+        stage.model.load_state_dict(self.best)
+        stage.model.eval()
         self.monitor.kept(cursor.best_step, collapsed=not cursor.best[0])
 
     def _advance(self) -> bool:
@@ -64,10 +63,10 @@ class Loop:
             self._step(self._next_batch())
         due = math.floor(self._progress() * self.stage.validations)
         if due <= cursor.validations:
-            return cursor.step % self.stage.config.save_every == 0
+            return cursor.step % self.stage.save_every == 0
         cursor.validations = due
         if due < self.stage.validations and self._paused_lately():
-            return cursor.step % self.stage.config.save_every == 0
+            return cursor.step % self.stage.save_every == 0
         if cursor.step > cursor.validated_step:
             self._validate()
         return True
@@ -83,7 +82,7 @@ class Loop:
         epochs = cursor.epoch + cursor.batch / len(self.plan)
         return self.budget.progress(cursor.step, epochs, cursor.seconds + cursor.validation_seconds)
 
-    def _next_batch(self) -> Batch:
+    def _next_batch(self) -> Sequence:
         cursor = self.cursor
         if cursor.batch == len(self.plan):
             cursor.epoch, cursor.batch = cursor.epoch + 1, 0
@@ -91,7 +90,7 @@ class Loop:
         cursor.batch += 1
         return [self.stage.train[index] for index in self.plan[cursor.batch - 1]]
 
-    def _step(self, batch: Batch) -> None:
+    def _step(self, batch: Sequence) -> None:
         stage, cursor, progress = self.stage, self.cursor, self._progress()
         torch.manual_seed(int(np.random.SeedSequence([*self.seed, cursor.step]).generate_state(1)[0]))
         scale = min(1.0, (cursor.step + 1) / _WARM_UP_STEPS, (1 - progress) / _DECAY_SHARE)
@@ -100,11 +99,9 @@ class Loop:
 
         stage.modules.train().zero_grad()
         with self._precision():
-            loss, measures = stage.loss(batch)
+            loss, measures = stage.loss(batch, slice(0, len(batch)))
         loss.backward()
-        # Clipped apart, so that the predictor's gradient cannot scale the generator's.
-        parts = (part for part in (stage.generator, stage.responder.predictor) if part is not None)
-        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in parts]
+        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in stage.clipped_apart()]
         if not math.isfinite(float(loss.detach()) + sum(map(float, norms))):
             raise self._diverged()
         for optimizer in stage.optimizers:
@@ -114,16 +111,16 @@ class Loop:
         self.monitor.step(cursor.step, cursor.seconds, progress, values)
 
     def _validate(self) -> None:
-        cursor, responder, started = self.cursor, self.stage.responder, time.monotonic()
+        cursor, model, started = self.cursor, self.stage.model, time.monotonic()
         self._check_weights()
         self.stage.modules.eval()
         with torch.no_grad():
             validation = self.stage.validate()
         standing = [float(not validation.collapsed), validation.merit]
-        dev_size = [len(self.stage.dev.bags), len(self.stage.dev.examples)]
+        dev_size = self.stage.dev_size
         if standing >= cursor.best or dev_size != cursor.dev_size:
             cursor.best, cursor.best_step, cursor.dev_size = standing, cursor.step, dev_size
-            self.best = {name: tensor.to("cpu", copy=True) for name, tensor in responder.state_dict().items()}
+            self.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
         cursor.validated_step, cursor.validation_seconds = cursor.step, time.monotonic() - started
         self.validated_at = time.monotonic()
         self.monitor.validation(cursor.step, cursor.seconds, validation)
@@ -134,7 +131,7 @@ class Loop:
         # The checkpoint goes first: without one, the folder's weights are taken to be where this stage starts.
         save_checkpoint(self.checkpoint, self.stage, self.cursor, self.best)
         if self.best:
-            self.stage.responder.save_weights(self.run.folder, self.best)
+            self.stage.publish(self.folder, self.best)
         self.save_seconds = time.monotonic() - self.origin - self.cursor.seconds
 
     def _groups(self) -> Iterator[tuple[dict, float]]:
@@ -143,14 +140,16 @@ class Loop:
 
     def _precision(self) -> torch.autocast:
         stage = self.stage
-        return torch.autocast(stage.generator.device.type, torch.bfloat16, enabled=stage.dtype == torch.bfloat16)
+        return torch.autocast(
+            next(stage.model.parameters()).device.type, torch.bfloat16, enabled=stage.dtype == torch.bfloat16
+        )
 
     def _check_weights(self) -> None:
-        if not all(parameter.isfinite().all() for parameter in self.stage.responder.parameters()):
+        if not all(parameter.isfinite().all() for parameter in self.stage.model.parameters()):
             raise self._diverged()
 
     def _diverged(self) -> UserError:
         return UserError(
             f"The loss is no longer a finite number, at step {self.cursor.step} of the {self.stage.name} stage.\n"
-            f"The last good checkpoint in {self.run.folder} is intact. Try a lower learning rate, in a new folder."
+            f"The last good checkpoint in {self.folder} is intact. Try a lower learning rate, in a new folder."
         )

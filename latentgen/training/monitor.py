@@ -3,20 +3,20 @@
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from statistics import fmean
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from latentgen.config import Config, StageName
+from latentgen.config import Config
 from latentgen.corpus.examples import Example
 from latentgen.reports.listing import listing
 from latentgen.responder import Responder
 from latentgen.training.budget import Budget
 from latentgen.training.log import Log
-from latentgen.training.validation import Validation
+from latentgen.training.task import Validation
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def announce(responder: Responder, config: Config, examples: Sequence[Example], 
 
 
 class Monitor:
-    def __init__(self, log: Log, budgets: dict[StageName, Budget]) -> None:
+    def __init__(self, log: Log, budgets: Mapping[str, Budget]) -> None:
         self.log, self.budgets = log, budgets
         self.console = Console(stderr=True, quiet=not logger.isEnabledFor(logging.INFO))
         columns = (
@@ -74,7 +74,7 @@ class Monitor:
         self.task = self.bar.add_task("", total=1.0, note="")
 
     @contextmanager
-    def watch(self, stage: StageName, step: int) -> Iterator[None]:
+    def watch(self, stage: str, step: int) -> Iterator[None]:
         self.stage, self.last_line = stage, 0.0
         self.pending: dict[str, list[float]] = defaultdict(list)
         self.log.rewind(stage, step)

@@ -108,7 +108,7 @@ def _train(run: Run, asked: Config, split: Split, device: torch.device, reward: 
         monitor = Monitor(log, budgets)
         for stage, budget in budgets.items():
             run.begin(stage, budget)
-            Loop(STAGES[stage](responder, config, examples, dev, reward), budget, run, monitor).train()
+            Loop(STAGES[stage](responder, config, examples, dev, reward), budget, run.folder, monitor).train()
             if stage == "predictor":
                 responder.save(run.folder / TWO_STAGE)
             run.finish(stage)

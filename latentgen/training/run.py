@@ -1,7 +1,7 @@
 """The run folder: which run it holds, how far that has got, and who may write to it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +13,10 @@ from latentgen.config import Config, StageName, configure, flatten
 from latentgen.errors import UserError
 from latentgen.files.atomic import PARTIAL_SUFFIX, write_json
 from latentgen.training.budget import SHARES, Budget
+from latentgen.training.checkpoint import CHECKPOINTS, drop_checkpoint
 
 RECORD, TWO_STAGE = "run.json", "two-stage"
-_LOCK, _CHECKPOINTS = ".lock", "checkpoint"
+_LOCK = ".lock"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
 _FREE_TO_CHANGE |= {"save_every", "device", "precision", "trackers"}
@@ -37,29 +38,14 @@ class Run:
         record = read_record(folder)
         self.record = record if record and record.budgets else None  # before a stage begins, there is nothing to keep
         for stage in self.finished:
-            self._drop_checkpoint(stage)
+            drop_checkpoint(self.folder, stage)
 
     @classmethod
     @contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
         """Open a new or earlier run, for this process alone."""
-        if folder.is_file():
-            raise UserError(f"{folder} is a file. Give --out a folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / RECORD).exists() and storage.holds_files(folder):
-            raise UserError(f"{folder} holds other files and no latentgen run. Give --out a new or empty folder.")
-        lock = FileLock(folder / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"Another process is training in {folder}. Wait for it, or give another --out.") from None
-        try:
-            for pattern in (f"{inside}.*{PARTIAL_SUFFIX}" for inside in ("", f"{_CHECKPOINTS}/", f"{TWO_STAGE}/")):
-                for leftover in folder.glob(pattern):
-                    leftover.unlink()
+        with claim_folder(folder, RECORD):
             yield cls(folder)
-        finally:
-            lock.release()
 
     @property
     def finished(self) -> list[StageName]:
@@ -117,19 +103,33 @@ class Run:
     def finish(self, stage: StageName) -> None:
         self.finished.append(stage)
         self._save()
-        self._drop_checkpoint(stage)
-
-    def checkpoint(self, stage: StageName) -> Path:
-        return self.folder / _CHECKPOINTS / f"{stage}.safetensors"
-
-    def _drop_checkpoint(self, stage: StageName) -> None:
-        self.checkpoint(stage).unlink(missing_ok=True)
-        with suppress(OSError):  # absent, or in use by a later stage
-            self.checkpoint(stage).parent.rmdir()
+        drop_checkpoint(self.folder, stage)
 
     def _save(self) -> None:
         assert self.record
         write_json(self.folder / RECORD, {"format_version": storage.FORMAT_VERSION, **self.record.model_dump()})
+
+
+@contextmanager
+def claim_folder(folder: Path, record: str) -> Iterator[None]:
+    """Take a folder that is new, empty or has the file `record`, for this process alone."""
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. Give --out a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / record).exists() and storage.holds_files(folder):
+        raise UserError(f"{folder} holds other files and no latentgen run. Give --out a new or empty folder.")
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another process is training in {folder}. Wait for it, or give another --out.") from None
+    try:
+        for pattern in (f"{inside}.*{PARTIAL_SUFFIX}" for inside in ("", f"{CHECKPOINTS}/", f"{TWO_STAGE}/")):
+            for leftover in folder.glob(pattern):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()
 
 
 def read_record(folder: Path) -> Record | None:

@@ -1,8 +1,8 @@
 """The three stages. Each gives the loop its batches, a loss and a validation."""
 
 import copy
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -23,34 +23,29 @@ from latentgen.text.language import bare_words
 from latentgen.training.optimizer import adamw, generator_optimizers
 from latentgen.training.reinforce import reinforce_loss
 from latentgen.training.rewards import Attempt, Reward, pay
-from latentgen.training.validation import DevSet, Validation
+from latentgen.training.task import Measures, Task, Validation
+from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
-Measures = dict[str, Tensor]
 
 
-class Stage(ABC):
+class Stage(Task[Example]):
     name: StageName
-    validations: int  # spread evenly over the budget
-    start_competes = False  # whether the weights that it starts from may be the ones that it keeps
-    optimizers: list[torch.optim.Optimizer]
 
     def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
         self.responder, self.generator = responder, responder.generator
         self.config, self.train, self.dev, self.reward = config, train, dev, reward
         self.dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
-        self.modules = nn.ModuleDict({"responder": responder})  # what a checkpoint holds
+        self.modules = nn.ModuleDict({"responder": responder})
+        self.model, self.save_every = responder, config.save_every
+        self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
+        responder.stage = self.name
 
-    @abstractmethod
-    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
-        """One epoch, as indices into `train`."""
+    def publish(self, folder: Path, weights: dict[str, Tensor]) -> None:
+        self.responder.save_weights(folder, weights)
 
-    @abstractmethod
-    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
-        """What to minimise, and what to log."""
-
-    @abstractmethod
-    def validate(self) -> Validation: ...
+    def clipped_apart(self) -> list[nn.Module]:
+        return [part for part in (self.generator, self.responder.predictor) if part is not None]
 
     @property
     def predictor(self) -> Predictor:
@@ -85,7 +80,7 @@ class GeneratorStage(Stage):
         assert self.config.generator.batch_tokens
         return plan_batches([example.size for example in self.train], self.config.generator.batch_tokens, seed)
 
-    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+    def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
         loss = self.piece_losses(batch).mean()
         return loss, {"loss": loss}
 
@@ -117,7 +112,7 @@ class PredictorStage(Stage):
             posts = self.encode(batch)
         return self.predictor.loss(posts, [example.latents for example in batch])
 
-    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+    def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
         loss = self.reply_losses(batch).mean()
         return loss, {"loss": loss}
 
@@ -148,7 +143,7 @@ class JointStage(Stage):
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         return plan_batches([1] * len(self.train), self.config.joint.batch_posts, seed)
 
-    def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
+    def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
         policy_loss, sampled, measures = self.policy_loss(batch)
         self.generator.train()
         share = self.config.joint.sampled_loss

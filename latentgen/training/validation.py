@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,18 +12,12 @@ from latentgen.corpus.examples import Example
 from latentgen.decoding.search import Beam
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
+from latentgen.training.task import Validation
 
 _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
 _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
-
-
-class Validation(NamedTuple):
-    merit: float  # higher is better
-    collapsed: bool
-    measures: dict[str, float]
-    samples: list[tuple[str, Candidate]]
 
 
 class DevSet:
@@ -64,7 +57,7 @@ class DevSet:
         measures = measures | {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
         best = best_candidates(replies)
         samples = [(self.bags[i].post, best[i]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
-        return Validation(merit, self.scorer.collapsed(replies), measures, samples)
+        return Validation(merit, measures, self.scorer.collapsed(replies), samples)
 
 
 def spread(total: int, most: int) -> list[int]:

@@ -1,0 +1,1 @@
+"""Dialogue acts, the conversation policy and problem turns."""

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -18,8 +17,11 @@ from latentgen.config import DecodingConfig, GeneratorConfig, Section
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.splitting import post_key
 from latentgen.errors import UserError
+from latentgen.files import versioned
 from latentgen.files.atomic import write_atomically, write_json
 from latentgen.files.text import local_path
+from latentgen.files.versioned import holds_files as holds_files
+from latentgen.files.versioned import reading as reading
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.lexicon import Lexicon
 from latentgen.text.vocabulary import Vocabulary
@@ -91,11 +93,6 @@ def post_digests(posts: Iterable[str]) -> list[str]:
     return [hashlib.blake2b(post_key(post).encode(errors="replace"), digest_size=6).hexdigest() for post in posts]
 
 
-def holds_files(folder: Path) -> bool:
-    """Hidden files, such as a `.git` folder, do not count."""
-    return folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
-
-
 def find_model(name: str | Path) -> Path:
     """A local folder, or the download of a Hugging Face Hub id."""
     folder = local_path(name)
@@ -137,29 +134,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    content = json.loads(path.read_bytes())
-    if "format_version" not in content:
-        raise UserError(f"{path} was not written by latentgen: it has no format version.")
-    version = content.pop("format_version")
-    if version > FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade latentgen."
-        )
-    return content
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[Path]:
-    """Blame whatever goes wrong inside on the file."""
-    try:
-        yield path
-    except (UserError, PermissionError):
-        raise
-    except FileNotFoundError:
-        raise UserError(f"{path} is missing. Copy the whole folder again.") from None
-    except Exception as error:  # the Rust parsers raise plain Exception
-        reason = str(error).partition("\n")[0]
-        raise UserError(f"{path} is damaged ({reason}). Restore it from a copy.") from None
+    return versioned.read_versioned(path, FORMAT_VERSION)
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:

@@ -1,0 +1,1 @@
+"""Finding the user turns that a dialogue system misunderstood."""

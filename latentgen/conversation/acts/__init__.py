@@ -1,0 +1,1 @@
+"""A classifier of utterances: into dialogue acts, or any other labels."""

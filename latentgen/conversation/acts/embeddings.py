@@ -1,0 +1,97 @@
+"""What stands in for the paper's ELMo: subword embeddings learned from the data, or a Hugging Face encoder."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import torch
+from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
+from torch import Tensor, nn
+
+from latentgen.conversation.acts.surface import words_of
+from latentgen.errors import UserError
+from latentgen.models.backbone import architecture_of
+from latentgen.models.pretrained import load_pretrained
+
+_UNKNOWN, _END = "<unk>", "</s>"
+_MOST_SUBWORDS = 6000
+_PIECE_DROPOUT = 0.05
+
+
+class Embedding(nn.Module):
+    """Maps pieces [B, L] to vectors [B, L, size]."""
+
+    tokenizer: Tokenizer
+    size: int
+
+    def split(self, texts: Sequence[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(list(texts))]
+
+
+class Subwords(Embedding):
+    def __init__(self, tokenizer: Tokenizer, size: int) -> None:
+        super().__init__()
+        self.tokenizer, self.size = tokenizer, size
+        self.table = nn.Embedding(tokenizer.get_vocab_size(), size)
+        nn.init.normal_(self.table.weight, std=0.1)
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], size: int) -> Self:
+        tokenizer = Tokenizer(models.BPE(unk_token=_UNKNOWN, fuse_unk=True))
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        tokenizer.post_processor = processors.TemplateProcessing(f"$A {_END}", special_tokens=[(_END, 1)])
+        trainer = trainers.BpeTrainer(
+            vocab_size=_MOST_SUBWORDS, min_frequency=2, special_tokens=[_UNKNOWN, _END], show_progress=False
+        )
+        tokenizer.train_from_iterator(map(_spaced, dict.fromkeys(texts)), trainer)
+        return cls(tokenizer, size)
+
+    def split(self, texts: Sequence[str]) -> list[list[int]]:
+        return super().split(list(map(_spaced, texts)))
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        if self.training:  # so that the unknown piece is learned too
+            pieces = pieces * (torch.rand(pieces.shape, device=pieces.device) > _PIECE_DROPOUT)
+        return self.table(pieces)
+
+
+class Pretrained(Embedding):
+    def __init__(self, tokenizer: Tokenizer, model: Any) -> None:
+        super().__init__()
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        if hasattr(model, "pooler"):
+            model.pooler = None
+        # Updating the table would cost more than the layers do, for the few rows that a batch touches.
+        model.get_input_embeddings().requires_grad_(False)
+        self.tokenizer, self.model, self.size = tokenizer, model.eval(), model.config.hidden_size
+
+    @classmethod
+    def download(cls, name: str, layers: int | None) -> Self:
+        config = load_pretrained("AutoConfig", name, "encoder")
+        tokenizer = getattr(load_pretrained("AutoTokenizer", name, "encoder"), "backend_tokenizer", None)
+        if config.is_encoder_decoder or tokenizer is None:
+            raise UserError(f"encoder={name} is not an encoder with a fast tokeniser, such as BERT or MiniLM.")
+        config.num_hidden_layers = min(config.num_hidden_layers, layers or config.num_hidden_layers)
+        return cls(tokenizer, load_pretrained("AutoModel", name, "encoder", config=config, dtype=torch.float32))
+
+    @classmethod
+    def blank(cls, tokenizer: Tokenizer, architecture: Mapping[str, Any]) -> Self:
+        from transformers import AutoConfig, AutoModel
+
+        config = AutoConfig.for_model(**architecture_of(architecture))
+        return cls(tokenizer, AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        return architecture_of(self.model.config.to_dict())
+
+    def train(self, mode: bool = True) -> Self:
+        """Without its own dropout, which is slow on a CPU and does not pay in a few passes."""
+        return super().train(False)
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        return self.model(input_ids=pieces).last_hidden_state
+
+
+def _spaced(text: str) -> str:
+    return " ".join(words_of(text))

@@ -1,0 +1,121 @@
+"""Training one voter, in the project's loop."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from latentgen.conversation.acts.calibration import Calibration
+from latentgen.conversation.acts.network import Network
+from latentgen.conversation.acts.tagger import ActTagger
+from latentgen.conversation.acts.utterances import Utterance
+from latentgen.metrics.classification import Confusion
+from latentgen.models.hardware import has_fast_bf16
+from latentgen.training.optimizer import adamw
+from latentgen.training.task import Measures, Task, Validation
+
+_NGRAM_RATE = 0.5  # for each example
+_WEIGHT_DECAY = 0.05
+_REFIT_RATE = 0.4  # of the peak
+_LENGTHS_IN_BATCH = 4
+
+
+class Example(NamedTuple):
+    inputs: Any
+    labels: Counter[int]  # of all the copies of its text
+
+
+class VoterTask(Task[Example]):
+    """Without a dev set, it keeps its last weights."""
+
+    def __init__(
+        self,
+        name: str,
+        tagger: ActTagger,
+        voter: str,
+        train: Sequence[Utterance],
+        dev: Sequence[Utterance],
+        save_every: int,
+    ) -> None:
+        config = tagger.description.settings
+        self.name, self.tagger, self.voter = name, tagger, voter
+        self.model = model = tagger.voters[voter]
+        self.modules = nn.ModuleDict({"model": model})
+        self.seed, self.save_every = [config.seed, *name.encode()], save_every
+        self.device = next(model.parameters()).device
+        self.dtype = torch.bfloat16 if voter == "pretrained" and has_fast_bf16(self.device) else torch.float32
+        self.validations = 1 if not dev else 2 if voter == "pretrained" else 4
+
+        self.train = self._examples(train)
+        self.dev, self.dev_size = model.prepare(dev) if dev else [], [len(dev)]
+        self.truth = np.array([tagger.labels.index(utterance.act) for utterance in dev])
+        self.batch_size = 128 if voter != "pretrained" and len(self.train) > 50_000 else 32
+        self.optimizers = self._optimizers(_REFIT_RATE if name != voter else 1.0)
+
+    def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
+        """A batch has a few lengths: one alone would lean to some labels, and many would be slow."""
+        random = np.random.default_rng(seed)
+        order = random.permutation(len(self.train))
+        if isinstance(self.model, Network):
+            order = order[np.argsort([len(self.train[index].inputs.pieces) for index in order], kind="stable")]
+        count = math.ceil(len(order) / self.batch_size)
+        runs = np.array_split(order, count * _LENGTHS_IN_BATCH)
+        quarters = np.arange(len(runs)).reshape(_LENGTHS_IN_BATCH, count)
+        return [np.concatenate([runs[run] for run in chosen]) for chosen in random.permuted(quarters, axis=1).T]
+
+    def loss(self, batch: Sequence[Example], part: slice) -> tuple[Tensor, Measures]:
+        examples = batch[part]
+        targets = np.zeros((len(examples), len(self.tagger.labels)), np.float32)
+        for row, example in zip(targets, examples, strict=True):
+            row[list(example.labels)] = list(example.labels.values())
+        shares = torch.from_numpy(targets / targets.sum(1, keepdims=True)).to(self.device)
+        logits = self.model([example.inputs for example in examples])
+        loss = F.cross_entropy(logits.float(), shares, reduction="sum") / len(batch)
+        return loss, {"loss": loss}
+
+    def validate(self) -> Validation:
+        if not self.dev:
+            return Validation(0.0, {})
+        votes = {self.voter: self.model(self.dev).float().cpu().numpy()}
+        # Overconfidence is mended afterwards, so it must not count against these weights.
+        probabilities = Calibration.fit(votes, self.truth).probabilities(votes)
+        loss = -np.log(probabilities[np.arange(len(self.truth)), self.truth].clip(1e-30)).mean()
+        scores = Confusion.of(self.truth, probabilities.argmax(1), len(self.tagger.labels)).summary()
+        shown = {"loss": float(loss)} | {name: scores[name] for name in ("accuracy", "weighted_f1", "macro_f1")}
+        return Validation(-shown["loss"], {f"dev_{name}": value for name, value in shown.items()})
+
+    def publish(self, folder: Path, weights: dict[str, Tensor]) -> None:
+        self.tagger.save_weights(folder, {f"{self.voter}.{name}": tensor for name, tensor in weights.items()})
+
+    def clipped_apart(self) -> list[nn.Module]:
+        return [self.model] if isinstance(self.model, Network) else []  # sparse gradients cannot be clipped
+
+    def _examples(self, utterances: Sequence[Utterance]) -> list[Example]:
+        """A text that occurs n times is shown √n times, with the shares of its labels: "Yeah." is soon learned."""
+        model = self.tagger.voters[self.voter]
+        reads_context = isinstance(model, Network) and model.encoder.reads_context
+        numbers = {label: number for number, label in enumerate(self.tagger.labels)}
+        merged: dict[Utterance, Counter[int]] = defaultdict(Counter)
+        for text, act, context in utterances:
+            merged[Utterance(text, context=context if reads_context else ())][numbers[act]] += 1
+        examples = map(Example, model.prepare(list(merged)), merged.values())
+        return [example for example in examples for _ in range(round(example.labels.total() ** 0.5))]
+
+    def _optimizers(self, scale: float) -> list[torch.optim.Optimizer]:
+        config = self.tagger.description.settings
+        if not isinstance(self.model, Network):
+            return [torch.optim.SGD(self.model.parameters(), _NGRAM_RATE * min(self.batch_size, len(self.train)))]
+        if self.voter == "subwords":
+            return [adamw(self.model.parameters(), scale * config.learning_rate, _WEIGHT_DECAY)]
+        if config.freeze:
+            self.model.embedding.requires_grad_(False)
+        head = [*self.model.encoder.parameters(), *self.model.output.parameters()]
+        tuned = [parameter for parameter in self.model.embedding.parameters() if parameter.requires_grad]
+        parts = ((head, config.learning_rate / 2), (tuned, config.encoder_learning_rate))
+        return [adamw(parameters, scale * rate, _WEIGHT_DECAY) for parameters, rate in parts if parameters]

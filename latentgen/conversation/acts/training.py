@@ -1,0 +1,142 @@
+"""`train_acts`: labelled utterances to a calibrated classifier."""
+
+import logging
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from latentgen.config import configure
+from latentgen.conversation.acts.calibration import Calibration
+from latentgen.conversation.acts.embeddings import Embedding, Pretrained, Subwords
+from latentgen.conversation.acts.evaluation import evaluate_acts, some_of
+from latentgen.conversation.acts.ngrams import NgramIndex
+from latentgen.conversation.acts.plan import RECORD, Record, Stage, plan_stages
+from latentgen.conversation.acts.settings import ActsConfig
+from latentgen.conversation.acts.tagger import ActTagger, Description
+from latentgen.conversation.acts.task import VoterTask
+from latentgen.conversation.acts.utterances import Utterance, read_utterances
+from latentgen.errors import UserError
+from latentgen.files.text import StrPath, local_path
+from latentgen.models.hardware import choose_device
+from latentgen.training.checkpoint import drop_checkpoint
+from latentgen.training.log import Log
+from latentgen.training.loop import Loop
+from latentgen.training.monitor import Monitor, showing_progress
+from latentgen.training.run import claim_folder
+
+__all__ = ["STARTER", "evaluate_acts", "train_acts"]
+
+logger = logging.getLogger(__name__)
+
+STARTER = [Path(__file__).parent / "starter" / f"{language}.jsonl" for language in ("en", "zh", "tr")]
+_MOST_LABELS = 1000
+
+
+def train_acts(
+    data: Any = None, *, dev: Any = None, out: StrPath = "runs/acts", quiet: bool = False, **settings: Any
+) -> ActTagger:
+    """Train a classifier in the folder `out`, or resume the run that is there, and return it.
+
+    `data` and `dev` are files, a `datasets.Dataset` or a list of rows such as {"text": "Hello", "act": "OC"}.
+    With no data, it trains on the starter set. `settings` are those of `ActsConfig`.
+    """
+    started = time.monotonic()
+    config = configure(ActsConfig(), settings)
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise UserError("A classifier trains in one process. Start it without torchrun or accelerate launch.")
+    device, folder = choose_device(config.device), local_path(out)
+    with showing_progress(not quiet):
+        rows = read_utterances(STARTER) if data is None else read_utterances(data, config.columns)
+        labels = _count_labels(rows)
+        dev_rows = [] if dev is None else _with_labels(read_utterances(dev, config.columns), labels)
+        with claim_folder(folder, RECORD), torch.random.fork_rng([device] if device.type == "cuda" else []):
+            record = Record.open(folder, config, rows, dev_rows)
+            if record.finished:
+                tagger = ActTagger.load(folder)
+            else:
+                tagger = _build(rows, labels, config)
+                record.save(folder)
+                tagger.save(folder)
+                record.finish(folder, "building", time.monotonic() - started)
+            record.settings = config
+            _train(tagger.place(device), record, folder, *plan_stages(rows, dev_rows, config))
+        logger.info("The model is in %s. Try: latentgen acts tag %s TEXT", folder, folder)
+    return tagger.eval()
+
+
+def _count_labels(rows: Sequence[Utterance]) -> dict[str, int]:
+    counts = Counter(row.act for row in rows)
+    if len(counts) < 2:
+        raise UserError(f"Every utterance has the label {some_of(list(counts))}. A classifier needs two or more.")
+    if len(counts) > _MOST_LABELS:
+        raise UserError(
+            f"The data has {len(counts):,} labels ({some_of(list(counts))}), and the limit is {_MOST_LABELS:,}.\n"
+            "If that is the wrong column, name the right one with --columns act=NAME."
+        )
+    return dict(sorted(counts.items()))
+
+
+def _with_labels(dev: Sequence[Utterance], labels: dict[str, int]) -> list[Utterance]:
+    kept = [row for row in dev if row.act in labels]
+    unknown = some_of(sorted({row.act for row in dev}.difference(labels)))
+    if not kept:
+        raise UserError(f"The labels in --dev ({unknown}) are not those in --data ({some_of(list(labels))}).")
+    if unknown:
+        logger.warning("Warning: left out the dev rows labelled %s, since no training row is.", unknown)
+    return kept
+
+
+def _build(rows: Sequence[Utterance], labels: dict[str, int], config: ActsConfig) -> ActTagger:
+    logger.info(
+        "Training on %s utterances with %d labels: %s.", f"{len(rows):,}", len(labels), " + ".join(config.voters)
+    )
+    torch.manual_seed(config.seed)
+    texts, backbone = [row.text for row in rows], None
+    embeddings: dict[str, Embedding] = {}
+    if config.encoder:
+        embeddings["pretrained"] = pretrained = Pretrained.download(config.encoder, config.layers)
+        backbone = pretrained.architecture
+    if "subwords" in config.voters:
+        embeddings["subwords"] = Subwords.learn(texts, config.width)
+    index = NgramIndex.learn(texts)
+    return ActTagger(
+        Description(labels=labels, settings=config, ngrams=len(index), backbone=backbone), index, embeddings
+    )
+
+
+def _train(tagger: ActTagger, record: Record, folder: Path, first: list[Stage], refits: list[Stage]) -> None:
+    left = [stage for stage in first + refits if stage.name not in record.finished]
+    for number, stage in enumerate(left):
+        if stage in refits and record.calibration is None:
+            _calibrate(tagger, record, folder, first[0].dev)
+        started = time.monotonic()
+        task = VoterTask(stage.name, tagger, stage.voter, stage.train, stage.dev, record.settings.save_every)
+        budgets = record.budgets(left[number:])
+        loop = Loop(task, budgets[stage.name], folder, Monitor(Log(folder, None), budgets))
+        earlier = loop.cursor.seconds
+        loop.train()
+        record.finish(folder, stage.name, earlier + time.monotonic() - started)
+        drop_checkpoint(folder, stage.name)
+    if tagger.description.calibration is None:
+        if record.calibration is None:
+            _calibrate(tagger, record, folder, first[0].dev)
+        tagger.description = tagger.description.model_copy(update={"calibration": record.calibration})
+        tagger.save_description(folder)
+
+
+def _calibrate(tagger: ActTagger, record: Record, folder: Path, dev: Sequence[Utterance]) -> None:
+    record.calibration = Calibration.unfitted(list(tagger.voters))
+    if dev:
+        votes, truth = tagger.eval().votes(dev), np.array([tagger.labels.index(row.act) for row in dev])
+        record.calibration = Calibration.fit(votes, truth).favouring(
+            record.settings.favour, votes, truth, tagger.counts
+        )
+        right = record.calibration.choose(record.calibration.probabilities(votes), tagger.counts) == truth
+        logger.info("Calibrated on %s dev utterances, with accuracy %.3f.", f"{len(dev):,}", right.mean())
+    record.save(folder)

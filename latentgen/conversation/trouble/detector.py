@@ -1,0 +1,99 @@
+"""A trained detector: load, save, detect. It needs neither torch nor scikit-learn."""
+
+import math
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from pydantic import field_validator
+
+from latentgen.config import Section
+from latentgen.conversation.trouble.cues import Cues, Scene, next_cues, own_cues, scenes
+from latentgen.conversation.trouble.logs import Log, read_turns
+from latentgen.conversation.trouble.turns import Turn
+from latentgen.errors import UserError
+from latentgen.files.atomic import write_json
+from latentgen.files.text import StrPath, local_path
+from latentgen.files.versioned import holds_files, read_versioned, reading
+
+FORMAT_VERSION = 1
+DETECTOR = "trouble.json"
+
+View = Literal["lists with next", "lists alone", "text with next", "text alone"]
+# By whether there are n-best lists, and whether there is a next turn.
+VIEWS: dict[tuple[bool, bool], View] = {
+    (True, True): "lists with next",
+    (True, False): "lists alone",
+    (False, True): "text with next",
+    (False, False): "text alone",
+}
+
+
+class Verdict(NamedTuple):
+    dialogue: str
+    turn: int
+    probability: float  # that the system misunderstood the turn
+    problem: bool
+
+
+class Judge(Section):
+    """A calibrated logistic model for one view of a turn."""
+
+    threshold: float
+    validation: dict[str, float]  # its scores on held-out dialogues of the training log
+    bias: float
+    weights: dict[str, float]
+
+    def probability(self, cues: Cues) -> float:
+        logit = self.bias + math.fsum(self.weights.get(name, 0.0) * value for name, value in cues.items())
+        return (1 + math.tanh(logit / 2)) / 2  # the logistic function, in a form that cannot overflow
+
+
+class TroubleDetector(Section):
+    """Each view has a judge of its own, since less evidence calls for other weights and another threshold."""
+
+    echo_rates: dict[str, float]
+    judges: dict[View, Judge]
+
+    @field_validator("judges")
+    @classmethod
+    def _judges_any_turn(cls, judges: dict[View, Judge]) -> dict[View, Judge]:
+        if not {"text with next", "text alone"} <= judges.keys():
+            raise ValueError("a judge is missing")
+        return judges
+
+    def __repr__(self) -> str:
+        return f"<TroubleDetector: {', '.join(self.judges)}>"
+
+    __str__ = __repr__
+
+    @classmethod
+    def from_pretrained(cls, folder: StrPath) -> Self:
+        path = local_path(folder) / DETECTOR
+        if not path.is_file():
+            raise UserError(f"{folder} is not a folder that `latentgen trouble train` wrote: it has no {DETECTOR}.")
+        with reading(path):
+            return cls.model_validate(read_versioned(path, FORMAT_VERSION))
+
+    def save_pretrained(self, folder: StrPath) -> None:
+        folder = vacant_folder(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / DETECTOR, {"format_version": FORMAT_VERSION, **self.model_dump()}, indent=None)
+
+    def detect(self, turns: Log) -> list[Verdict]:
+        """A verdict on each turn, in order, with the next turn of its dialogue in view where there is one."""
+        log = read_turns(turns)
+        return list(map(self._verdict, log, scenes(log, lists=True), scenes(log, lists=False)))
+
+    def _verdict(self, turn: Turn, with_lists: Scene, with_texts: Scene) -> Verdict:
+        has_next = with_lists.after is not None
+        lists = with_lists.has_lists and VIEWS[True, has_next] in self.judges
+        scene, judge = with_lists if lists else with_texts, self.judges[VIEWS[lists, has_next]]
+        probability = judge.probability(own_cues(scene, self.echo_rates) | next_cues(scene, self.echo_rates))
+        return Verdict(turn.dialogue, turn.turn, probability, probability >= judge.threshold)
+
+
+def vacant_folder(name: StrPath) -> Path:
+    folder = local_path(name)
+    if folder.is_file() or holds_files(folder):
+        raise UserError(f"{name} is already in use, and saving might overwrite it. Give a new or empty folder.")
+    return folder

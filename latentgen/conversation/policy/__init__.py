@@ -1,0 +1,1 @@
+"""When to answer, when to keep listening, and when to call a person."""

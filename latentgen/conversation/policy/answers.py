@@ -1,0 +1,57 @@
+"""Where answers come from: an intents file, a latentgen model, or both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from latentgen.conversation.acts.taxonomy import Tagged
+from latentgen.conversation.policy.intents import Intents, Wording, word
+from latentgen.conversation.policy.languages import Language
+from latentgen.conversation.policy.phrases import PHRASES
+from latentgen.errors import UserError
+
+if TYPE_CHECKING:
+    from latentgen.responder import Responder
+
+_EARLIER_TURNS = 4
+
+
+class Tagger(Protocol):
+    @property
+    def labels(self) -> Sequence[str]: ...
+
+    def tag(self, texts: Sequence[str]) -> list[Tagged]: ...
+
+
+@dataclass(frozen=True)
+class Answers:
+    file: Intents = field(default_factory=Intents)
+    tagger: Tagger | None = None  # of the file's intents
+    responder: "Responder | None" = None
+
+    def __post_init__(self) -> None:
+        if not self.file.intents and self.responder is None:
+            raise UserError("The policy needs intents, a model or both to answer from.")
+        known = self.tagger.labels if self.tagger else ()
+        if unknown := [name for name in self.file.intents if name not in known]:
+            raise UserError(f"The intent classifier was not trained on '{unknown[0]}'.")
+
+    def find_intent(self, texts: Sequence[str], threshold: float) -> str | None:
+        """Read together, or the last alone if that is clearer; failing both, what came before a bare "why?"."""
+        if self.tagger is None or not texts:
+            return None
+        readings = self.tagger.tag(list(dict.fromkeys([" ".join(texts), texts[-1]])))
+        found = [each for each in readings if each.act in self.file.intents and each.confidence >= threshold]
+        return max(found, key=lambda each: each.confidence).act if found else self.find_intent(texts[:-1], threshold)
+
+    def generate(self, post: str, earlier: Sequence[str]) -> str | None:
+        if self.responder is None:
+            return None
+        context = earlier[-_EARLIER_TURNS:] if self.responder.blueprint.config.reads_context else ()
+        return next((candidate.text for candidate in self.responder.generate(post, context=context)), None)
+
+    def phrase(self, name: str, language: Language) -> str:
+        own: Wording = self.file.phrases.get(name, {})
+        # A replacement in one language is for every conversation, unless the bot speaks several.
+        wording = own if own and len(self.file.languages) == 1 else {**PHRASES[name], **own}
+        return word(wording, language, {})

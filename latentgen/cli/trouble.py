@@ -56,7 +56,7 @@ def detect(
     from latentgen.conversation.trouble.detector import TroubleDetector
     from latentgen.conversation.trouble.logs import read_turns
     from latentgen.conversation.trouble.terminal import print_verdicts
-    from latentgen.reports.terminal import print_json_lines
+    from latentgen.reports.terminal import print_json_lines, print_warnings
 
     detector, turns = TroubleDetector.from_pretrained(model), read_turns(log)
     verdicts = detector.detect(turns)
@@ -64,3 +64,6 @@ def detect(
         print_json_lines([verdict._asdict() for verdict in verdicts], [])
     else:
         print_verdicts(turns, verdicts)
+    if rough := sum(not verdict.familiar for verdict in verdicts):
+        warning = f"in {rough:,} of {len(turns):,} turns the system's words are new to this detector"
+        print_warnings([f"{warning}, so it judged them roughly. Train it on this system's logs."], stderr=True)

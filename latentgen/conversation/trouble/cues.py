@@ -11,6 +11,7 @@ from latentgen.conversation.trouble.turns import Turn, neighbours, words
 Cues = dict[str, float]
 
 MEASURE = "#"  # opens the name of a cue that is a quantity, and means the same whatever the words are
+_SHAPE_KINDS = (MEASURE, "question", "next question")
 _MOST_HYPOTHESES = 20
 _MOST_WORDS = 60  # of one text, so that a long one cannot pile up evidence
 _OPENING = 4  # words that stand for the kind of prompt
@@ -126,6 +127,11 @@ def next_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
         **_measures("next", _doubt(after, echo)),
         **_measures("after", _change(this, after, echo) | {"returns": _overlap(before.best, after.best)}),
     }
+
+
+def shape_cues(cues: Cues) -> Cues:
+    """Those that do not depend on which words were said."""
+    return {name: value for name, value in cues.items() if name.startswith(_SHAPE_KINDS) and ":key" not in name}
 
 
 def _doubt(heard: Heard, echo: Mapping[str, float]) -> Cues:

@@ -17,15 +17,14 @@ from latentgen.files.versioned import holds_files, read_versioned, reading
 
 FORMAT_VERSION = 1
 DETECTOR = "trouble.json"
+_MOST_UNFAMILIAR = 1 / 3  # of the prompts' words; beyond it, what was learned about words says little
 
-View = Literal["lists with next", "lists alone", "text with next", "text alone"]
-# By whether there are n-best lists, and whether there is a next turn.
-VIEWS: dict[tuple[bool, bool], View] = {
-    (True, True): "lists with next",
-    (True, False): "lists alone",
-    (False, True): "text with next",
-    (False, False): "text alone",
-}
+# What a judge reads: n-best lists, one text a turn, or only the shape of a dialogue whose words are unfamiliar.
+Evidence = Literal["lists", "text", "shape"]
+
+
+def view_name(evidence: Evidence, has_next: bool) -> str:
+    return f"{evidence} {'with next' if has_next else 'alone'}"
 
 
 class Verdict(NamedTuple):
@@ -33,6 +32,7 @@ class Verdict(NamedTuple):
     turn: int
     probability: float  # that the system misunderstood the turn
     problem: bool
+    familiar: bool = True  # whether the system spoke as in training; if not, the verdict is a rough one
 
 
 class Judge(Section):
@@ -52,12 +52,13 @@ class TroubleDetector(Section):
     """Each view has a judge of its own, since less evidence calls for other weights and another threshold."""
 
     echo_rates: dict[str, float]
-    judges: dict[View, Judge]
+    prompt_words: frozenset[str]
+    judges: dict[str, Judge]
 
     @field_validator("judges")
     @classmethod
-    def _judges_any_turn(cls, judges: dict[View, Judge]) -> dict[View, Judge]:
-        if not {"text with next", "text alone"} <= judges.keys():
+    def _judges_any_turn(cls, judges: dict[str, Judge]) -> dict[str, Judge]:
+        if not {"text with next", "text alone", "shape with next", "shape alone"} <= judges.keys():
             raise ValueError("a judge is missing")
         return judges
 
@@ -77,7 +78,8 @@ class TroubleDetector(Section):
     def save_pretrained(self, folder: StrPath) -> None:
         folder = vacant_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / DETECTOR, {"format_version": FORMAT_VERSION, **self.model_dump()}, indent=None)
+        content = self.model_dump() | {"prompt_words": sorted(self.prompt_words)}
+        write_json(folder / DETECTOR, {"format_version": FORMAT_VERSION, **content}, indent=None)
 
     def detect(self, turns: Log) -> list[Verdict]:
         """A verdict on each turn, in order, with the next turn of its dialogue in view where there is one."""
@@ -85,11 +87,16 @@ class TroubleDetector(Section):
         return list(map(self._verdict, log, scenes(log, lists=True), scenes(log, lists=False)))
 
     def _verdict(self, turn: Turn, with_lists: Scene, with_texts: Scene) -> Verdict:
-        has_next = with_lists.after is not None
-        lists = with_lists.has_lists and VIEWS[True, has_next] in self.judges
-        scene, judge = with_lists if lists else with_texts, self.judges[VIEWS[lists, has_next]]
+        _, this, after = with_texts
+        prompts = this.prompt | after.prompt if after else this.prompt
+        familiar = len(prompts - self.prompt_words) <= _MOST_UNFAMILIAR * len(prompts)
+        evidence: Evidence = "text" if familiar else "shape"
+        if familiar and with_lists.has_lists and view_name("lists", after is not None) in self.judges:
+            evidence = "lists"
+        scene = with_lists if evidence == "lists" else with_texts
+        judge = self.judges[view_name(evidence, after is not None)]
         probability = judge.probability(own_cues(scene, self.echo_rates) | next_cues(scene, self.echo_rates))
-        return Verdict(turn.dialogue, turn.turn, probability, probability >= judge.threshold)
+        return Verdict(turn.dialogue, turn.turn, probability, probability >= judge.threshold, familiar)
 
 
 def vacant_folder(name: StrPath) -> Path:

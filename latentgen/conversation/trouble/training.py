@@ -1,7 +1,7 @@
 """Training a detector: logistic regression for each view, tuned and calibrated on held-out dialogues."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse, special
@@ -11,8 +11,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, precision_recall_curve
 from sklearn.model_selection import cross_val_predict
 
-from latentgen.conversation.trouble.cues import MEASURE, Cues, echo_rates, next_cues, own_cues, scenes
-from latentgen.conversation.trouble.detector import VIEWS, Judge, TroubleDetector, View, vacant_folder
+from latentgen.conversation.trouble.cues import (
+    MEASURE,
+    Cues,
+    Scene,
+    echo_rates,
+    next_cues,
+    own_cues,
+    scenes,
+    shape_cues,
+)
+from latentgen.conversation.trouble.detector import Evidence, Judge, TroubleDetector, vacant_folder, view_name
 from latentgen.conversation.trouble.logs import Log, read_turns
 from latentgen.conversation.trouble.validation import Scores, Split, assign_folds, splits
 from latentgen.files.text import StrPath
@@ -29,22 +38,13 @@ def train_trouble(data: Log, out: StrPath | None = None, *, seed: int = 0) -> Tr
         vacant_folder(out)
     turns = read_turns(data, labelled=True)
     labels, folds = np.array([turn.problem for turn in turns]), assign_folds(turns, FOLDS, seed)
-    echo = echo_rates(scenes(turns, lists=False))
-    judges: dict[View, Judge] = {}
-    for lists in (True, False):
-        seen = scenes(turns, lists)
-        usable = np.array([scene.has_lists or not lists for scene in seen])
-        if usable.mean() < 0.5:  # the few lists are better judged by their best text, with the whole log to learn from
-            continue
-        followed = np.array([scene.after is not None for scene in seen])
-        cues = [own_cues(scene, echo) for scene in seen]
-        for has_next in (True, False):
-            # A judge without the next turn learns from every turn. Were it to learn only from the last ones, it would
-            # find that users hang up content, which is no help in the middle of a live conversation.
-            rows = np.flatnonzero(usable & followed if has_next else usable)
-            view = [cues[row] | next_cues(seen[row], echo) if has_next else cues[row] for row in rows]
-            judges[VIEWS[lists, has_next]] = _train_judge(view, labels[rows], splits(folds[rows], labels[rows]))
-    detector = TroubleDetector(echo_rates=echo, judges=judges)
+    texts = scenes(turns, lists=False)
+    echo = echo_rates(texts)
+    judges = {}
+    for evidence, has_next, rows, cues in _views(scenes(turns, lists=True), texts, echo):
+        judges[view_name(evidence, has_next)] = _train_judge(cues, labels[rows], splits(folds[rows], labels[rows]))
+    prompt_words = frozenset(word for scene in texts for word in scene.this.prompt)
+    detector = TroubleDetector(echo_rates=echo, prompt_words=prompt_words, judges=judges)
     if out is not None:
         detector.save_pretrained(out)
     return detector
@@ -67,7 +67,8 @@ class CueMatrix:
         self.measures = (measures[:, varies] - self._means) * self._scales
         self.names = [*names[is_measure][varies], *names[is_word]]
         self.values = sparse.hstack([sparse.csr_array(self.measures), matrix[:, is_word]], format="csr")
-        self.values.indices, self.values.indptr = sparse.safely_cast_index_arrays(self.values)  # for liblinear
+        for part in ("indices", "indptr"):  # liblinear takes no wider ones
+            setattr(self.values, part, getattr(self.values, part).astype(np.int32))
 
     def for_raw_cues(self, weights: np.ndarray, bias: float) -> tuple[dict[str, float], float]:
         """The same linear model, with the centring and scaling folded into it."""
@@ -83,6 +84,29 @@ def linear_model(strength: float) -> LogisticRegression:
 def best_f1(labels: np.ndarray, scores: np.ndarray) -> float:
     precision, recall, _ = precision_recall_curve(labels, scores)
     return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12)))
+
+
+def _views(
+    lists: list[Scene], texts: list[Scene], echo: dict[str, float]
+) -> Iterator[tuple[Evidence, bool, list[int], list[Cues]]]:
+    """Each view, with the positions of the turns that it learns from, and their cues.
+
+    A judge without the next turn learns from every turn. Were it to learn only from the last ones, it would find that
+    users hang up content, which is no help in the middle of a live conversation.
+    """
+    for has_next in (True, False):
+        rows = [row for row, scene in enumerate(texts) if scene.after or not has_next]
+        listed = [row for row in rows if lists[row].has_lists]
+        # A few lists are better judged by their best texts, with the whole log to learn from.
+        if 2 * len(listed) > len(rows):
+            yield "lists", has_next, listed, [_cues(lists[row], has_next, echo) for row in listed]
+        cues = [_cues(texts[row], has_next, echo) for row in rows]
+        yield "text", has_next, rows, cues
+        yield "shape", has_next, rows, list(map(shape_cues, cues))
+
+
+def _cues(scene: Scene, has_next: bool, echo: dict[str, float]) -> Cues:
+    return own_cues(scene, echo) | (next_cues(scene, echo) if has_next else {})
 
 
 def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -> Judge:

@@ -65,7 +65,7 @@ class Keyboard:
     def _read(self) -> None:
         try:
             for block in self._blocks():
-                for line in iter_lines(self._decode(block)):
+                for line in iter_lines(self._decode(block).replace("\r\n", "\n").replace("\r", "\n")):
                     self._lines.put(line)
             self._lines.put(EOFError())
         except Exception as error:  # for the main thread to raise, or it would wait for ever

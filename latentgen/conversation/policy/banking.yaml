@@ -192,7 +192,7 @@ intents:
       "there's a payment I don't recognise", "I was charged twice", "someone used my card", "I want to dispute a charge",
       "I didn't make this purchase", "I think I've been scammed", "report fraud", "money was taken without my permission",
       "the same payment went through two times", "I want a refund for a wrong charge",
-      "有一笔消费不是我刷的", "被扣了两次钱", "我的卡被盗刷了", "我要申诉一笔交易", "我好像被骗了", "钱被莫名其妙扣走了",
+      "有一笔消费不是我刷的", "被扣了两次钱", "我的卡被盗刷了", "我要申诉一笔交易", "我被骗了", "钱被莫名其妙扣走了",
       "重复扣款", "有笔不认识的支出", "扣错了我要退款",
       "tanımadığım bir harcama var", "iki kez çekim yapılmış", "kartımı başkası kullanmış", "harcamaya itiraz etmek istiyorum",
       "bu alışverişi ben yapmadım", "dolandırıldım", "iznim olmadan para çekilmiş", "aynı ödeme iki kere alınmış",

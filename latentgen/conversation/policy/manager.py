@@ -26,7 +26,8 @@ _EVENTS = {
     "AA": Event.ACCEPT,
     "AR": Event.REJECT,
 }
-_CLEARER_THAN_TROUBLE = (Event.WEAK, Event.INCORRECT, Event.GOODBYE)
+# The user's own word on how it went outranks a detector's.
+_SETTLING = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,10 @@ class Policy:
             event = Event.DETAIL
         else:  # a name or a number says nothing of the language
             self._follow_language(conversation, text)
-        if self.trouble and previous_turn_went_wrong(self.trouble, conversation.transcript):
+        settled = event in _SETTLING or (event is Event.REJECT and conversation.state in PENDING)
+        if self.trouble and not settled and previous_turn_went_wrong(self.trouble, conversation.transcript):
             conversation.problems += 1
-            if event not in _CLEARER_THAN_TROUBLE and (conversation.state, Event.TROUBLE) in TRANSITIONS:
+            if event is not Event.INCORRECT and (conversation.state, Event.TROUBLE) in TRANSITIONS:
                 event = Event.TROUBLE
         if conversation.state is State.ANSWERED and event not in (Event.INCORRECT, Event.TROUBLE):
             conversation.clarifications = 0  # only now is the answer known to have been of use

@@ -133,6 +133,13 @@ def test_the_detector_sees_the_bots_questions_and_is_not_asked_about_a_clarifica
     assert (turns[3].system, turns[3].user) == ("Send 5 to Ann?", ("hello",))
 
 
+@pytest.mark.parametrize("answer, action", [("yes", "inform"), ("no", "cancel"), ("7", "confirm"), ("why?", "clarify")])
+def test_an_answer_to_the_bots_question_outranks_the_detector(answer, action):
+    bot = Bot(trouble=SimpleNamespace(detect=lambda turns: [SimpleNamespace(problem=True)] * len(turns)))
+    assert bot.play("send 5 to Ann", answer).action == action
+    assert bot.conversation.problems == (action == "clarify")
+
+
 def test_a_model_answers_alone_or_when_no_intent_does():
     assert Bot(None, Echo()).says("it rains", "what hours?") == "it rains what hours?"
     both = Bot(responder=Echo(reads_context=True))

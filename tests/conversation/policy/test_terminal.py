@@ -53,7 +53,7 @@ def test_a_time_out_fires_while_waiting_for_input(monkeypatch, capsys):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
 def test_input_as_windows_saves_it(chat, encoding):
     typed = "send 5\n我的好朋友王小明\nyes\n"
-    assert chat(typed.replace("\n", "\r\n"), encoding) == chat(typed)
+    assert chat(typed.replace("\n", "\r\n"), encoding) == chat(typed.replace("\n", "\r")) == chat(typed)
 
 
 def test_text_has_no_power_over_the_terminal(chat):

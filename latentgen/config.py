@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
@@ -145,7 +146,7 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def configure(base: SectionT, *layers: Mapping[str, Any]) -> SectionT:
     """`base` with the settings of each layer laid over it. Keys are nested or dotted."""
-    names = list(flatten(type(base)().model_dump()))
+    names = _names_of(type(base))
     values = base.model_dump(exclude_unset=True)
     for layer in layers:
         for name, value in flatten(layer).items():
@@ -164,6 +165,11 @@ def configure(base: SectionT, *layers: Mapping[str, Any]) -> SectionT:
         name = ".".join(map(str, fault["loc"]))
         hint = " Put words such as yes and no in quotes." if isinstance(fault["input"], bool) else ""
         raise UserError(f"Setting '{name}' cannot be {fault['input']!r}. {fault['msg']}.{hint}") from None
+
+
+@cache
+def _names_of(section: type[Section]) -> list[str]:
+    return list(flatten(section().model_dump()))
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:

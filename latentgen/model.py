@@ -16,7 +16,8 @@ from latentgen.corpus.turns import legible
 from latentgen.decoding.bans import bans_of
 from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Restrictions, Rules
-from latentgen.decoding.search import Beam, Hypothesis, Sample, search
+from latentgen.decoding.search import Hypothesis, search
+from latentgen.decoding.strategies import Beam, Sample
 from latentgen.errors import UserError
 from latentgen.latents import PREDICTORS, form_of
 from latentgen.latents.predictor import Proposals
@@ -28,9 +29,11 @@ from latentgen.storage import Blueprint
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import bare_words
 from latentgen.text.languages import get_language
-from latentgen.text.vocabulary import LONGEST_PIECE, SLOTS
+from latentgen.text.vocabulary import LONGEST_PIECE, SLOTS, Vocabulary
 
-_NOISE_STEPS = 256
+_SLOTS = frozenset(SLOTS)
+_NOISE = 256  # numbers for each sample
+_SPARE_SAMPLES = 0.2  # as some come out the same
 
 
 class Prompt(NamedTuple):
@@ -38,6 +41,7 @@ class Prompt(NamedTuple):
     rare: list[str]
     words: set[str]  # of the post
     earlier_words: set[str]  # of its context
+    seed: int
 
 
 class _Written(NamedTuple):
@@ -45,6 +49,9 @@ class _Written(NamedTuple):
     latent: Latent | None
     latent_log_prob: float
     behind: float
+
+
+_Attempts = list[list[_Written]]  # for each post
 
 
 class Model(nn.Module):
@@ -62,7 +69,7 @@ class Model(nn.Module):
         self.predictor = kind(blueprint.candidates, self.generator.width, blueprint.tags) if kind else None
         self.rules = Rules(vocabulary)
 
-    def prompt(self, bag: Bag) -> Prompt:
+    def prompt(self, bag: Bag, seed: int = 0) -> Prompt:
         limit = self.blueprint.config.generator.max_post_pieces
         texts = turns_of(bag)[:limit] if self.blueprint.config.reads_context else [bag.post]
         # More characters than this could never fit, so they are not worth tagging.
@@ -70,7 +77,7 @@ class Model(nn.Module):
         turns = [self.language.split(text) for text in tidied]
         pieces, rare = self.blueprint.vocabulary.encode_post(turns, limit)
         post, *earlier = (set(bare_words(words)) for words in turns)
-        return Prompt(pieces, rare, post, set().union(*earlier))
+        return Prompt(pieces, rare, post, set().union(*earlier), seed)
 
     def lengths(self, config: DecodingConfig) -> range:
         """The numbers of words that a reply may have."""
@@ -82,35 +89,51 @@ class Model(nn.Module):
             most = self.blueprint.config.generator.max_reply_words
             raise UserError(f"min_words is {config.min_words}, but this model writes at most {most} words.")
 
-    @torch.no_grad()
-    def draft(
-        self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None, seed: int
-    ) -> list[list[Draft]]:
+    @torch.inference_mode()
+    def draft(self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None) -> list[list[Draft]]:
         """Replies to each post, spread over its `config.drafts` likeliest latents or all under a forced one."""
         posts = self.generator.encode([prompt.pieces for prompt in prompts])
         sketched = self._sketched(config, forced)
         proposals = self._propose(posts, config.drafts - sketched, config, forced)
-        each = -(-(config.drafts - sketched) // proposals.log_probs.shape[1])  # replies wanted of a latent
-        if self._samples_words(config):
-            attempts = self._sample(posts, proposals, each * config.beam, config, seed)
+        latents = proposals.log_probs.shape[1]
+        each = -(-(config.drafts - sketched) // latents)  # replies wanted of a latent
+        if config.method == "sample":
+            count = config.drafts + (int(_SPARE_SAMPLES * config.drafts) if each > 1 else 0)
+            attempts = self._sample(prompts, posts, proposals, [count] * len(prompts), config)
+        elif self._samples_words(config):
+            attempts = self._sample(prompts, posts, proposals, [each * config.beam] * len(prompts), config)
         else:
-            attempts = self._attempt(
-                posts, proposals, Beam(1 if config.method == "greedy" else max(config.beam, each)), config
-            )
+            beam = Beam(1 if config.method == "greedy" else max(config.beam, each))
+            attempts = self._attempt(posts, proposals, [latents] * len(prompts), beam, config)
         if sketched:
             # The predictor has no view of a sketch's pattern, so it counts as much as the last one proposed.
             free = Proposals([FREE] * len(prompts), proposals.log_probs[:, -1:])
-            sketches = self._sample(posts, free, sketched * config.beam, config, seed)
+            sketches = self._sample(prompts, posts, free, [sketched * config.beam] * len(prompts), config)
             attempts = self._rescore(posts, list(map(list.__add__, attempts, sketches)))
+        return self._read_all(prompts, attempts, config)
 
-        drafts = (
-            [
-                self.read(hypothesis, prompt.rare, latent)._replace(latent_log_prob=log_prob, behind=behind)
-                for hypothesis, latent, log_prob, behind in group
-            ]
-            for prompt, group in zip(prompts, attempts, strict=True)
-        )
-        return [[draft for draft in group if self._permitted(draft.reply, config)] for group in drafts]
+    @torch.inference_mode()
+    def sample_again(
+        self, prompts: Sequence[Prompt], counts: Sequence[int], config: DecodingConfig, forced: Latent | None, turn: int
+    ) -> list[list[Draft]]:
+        """That many more samples for each post. Each `turn` has other random numbers."""
+        posts = self.generator.encode([prompt.pieces for prompt in prompts])
+        proposals = self._propose(posts, config.drafts, config, forced)
+        return self._read_all(prompts, self._sample(prompts, posts, proposals, counts, config, turn), config)
+
+    @torch.inference_mode()
+    def search_wider(
+        self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None
+    ) -> list[list[Draft]]:
+        """For when a confident model samples only a few, or the limits leave few."""
+        posts, wanted = self.generator.encode([prompt.pieces for prompt in prompts]), 2 * config.drafts + 4
+        proposals = self._propose(posts, wanted, config, forced)
+        latents = proposals.log_probs.shape[1]
+        beam = Beam(max(2 * config.beam, -(-wanted // latents)))
+        attempts = self._attempt(posts, proposals, [latents] * len(prompts), beam, config)
+        if self._sketched(config, forced):  # as the drafts that these join were
+            attempts = self._rescore(posts, attempts)
+        return self._read_all(prompts, attempts, config)
 
     def samples(self, config: DecodingConfig, forced: Latent | None) -> bool:
         return self._samples_words(config) or self._sketched(config, forced) > 0
@@ -130,79 +153,104 @@ class Model(nn.Module):
         return self.predictor.likeliest(posts, count, self.lengths(config))
 
     def _sample(
-        self, posts: Posts, proposals: Proposals, each: int, config: DecodingConfig, seed: int
-    ) -> list[list[_Written]]:
-        """`each` rounds over a post's latents, so that its first samples are under different ones."""
-        count, log_probs = proposals.log_probs.shape[1], proposals.log_probs.repeat(1, each)
-        starts = range(0, len(proposals.latents), count)
-        latents = [latent for start in starts for latent in proposals.latents[start : start + count] * each]
-        noise = _noise(posts.pieces, log_probs.shape[1], seed).to(self.generator.device)
+        self,
+        prompts: Sequence[Prompt],
+        posts: Posts,
+        proposals: Proposals,
+        counts: Sequence[int],
+        config: DecodingConfig,
+        turn: int = 0,
+    ) -> _Attempts:
+        noise = _noise(prompts, counts, turn).to(self.generator.device)
         strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
-        return self._attempt(posts, Proposals(latents, log_probs), strategy, config)
+        return self._attempt(posts, proposals, counts, strategy, config)
 
     def _attempt(
-        self, posts: Posts, proposals: Proposals, strategy: Beam | Sample, config: DecodingConfig
-    ) -> list[list[_Written]]:
-        latents, per_post, log_probs = proposals.latents, proposals.log_probs.shape[1], proposals.log_probs.tolist()
-        attempts: list[list[_Written]] = [[] for _ in posts.pieces]
-        for request, hypotheses in enumerate(self.write(posts, per_post, latents or None, strategy, config)):
-            post, place = divmod(request, per_post)
-            latent = latents[request] if latents else None
-            attempts[post] += [
-                _Written(each, latent, log_probs[post][place], hypotheses[0].log_prob - each.log_prob)
-                for each in hypotheses
+        self, posts: Posts, proposals: Proposals, counts: Sequence[int], strategy: Beam | Sample, config: DecodingConfig
+    ) -> _Attempts:
+        """A post's requests go round its latents, so that its first replies are under different ones."""
+        per_post, log_probs = proposals.log_probs.shape[1], proposals.log_probs.flatten().tolist()
+        places = [post * per_post + i % per_post for post, count in enumerate(counts) for i in range(count)]
+        latents = [proposals.latents[place] for place in places] if proposals.latents else None
+        attempts: _Attempts = [[] for _ in counts]
+        for place, hypotheses in zip(places, self.write(posts, counts, latents, strategy, config), strict=True):
+            latent = proposals.latents[place] if latents else None
+            attempts[place // per_post] += [
+                _Written(each, latent, log_probs[place], hypotheses[0].log_prob - each.log_prob) for each in hypotheses
             ]
         return attempts
 
-    def _rescore(self, posts: Posts, attempts: list[list[_Written]]) -> list[list[_Written]]:
+    def _rescore(self, posts: Posts, attempts: _Attempts) -> _Attempts:
         """Give each reply its probability without a pattern. Under one that suits no reply, nonsense can be likely."""
-        replies = [[written.hypothesis.pieces for written in group] for group in attempts]
+        replies = [list(dict.fromkeys(written.hypothesis.pieces for written in group)) for group in attempts]
         sizes = [len(reply) + 1 for group in replies for reply in group]
         if not sizes:
             return attempts
         by_piece = self.generator(posts.pieces, replies, [FREE] * len(sizes))
         totals = iter(by_piece.new_zeros(len(sizes)).index_add(0, owners(sizes, by_piece.device), by_piece).tolist())
+        rescored = ({reply: Hypothesis(reply, next(totals)) for reply in group} for group in replies)
         return [
-            [written._replace(hypothesis=Hypothesis(written.hypothesis.pieces, next(totals))) for written in group]
-            for group in attempts
+            [_Written(new[written.hypothesis.pieces], *written[1:]) for written in group]
+            for group, new in zip(attempts, rescored, strict=True)
         ]
 
     def write(
         self,
         posts: Posts,
-        per_post: int,
+        counts: int | Sequence[int],
         latents: Sequence[Latent] | None,
         strategy: Beam | Sample,
         config: DecodingConfig | None = None,
     ) -> list[list[Hypothesis]]:
-        """The hypotheses of `per_post` requests for each post."""
+        """The hypotheses of that many requests for each post."""
         config = config or self.blueprint.config.decoding
-        slots = [len(set(post).intersection(SLOTS)) for post in posts.pieces for _ in range(per_post)]
+        counts = [counts] * len(posts.pieces) if isinstance(counts, int) else counts
+        slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.pieces], counts).tolist()
         lengths = [free := self.lengths(config)] * len(slots)
         if latents and self.generator.ends_with_pattern:
             lengths = [range(len(pattern), len(pattern) + 1) if pattern else free for pattern in latents]
         banned = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary).spellings
         restrictions = Restrictions(self.rules, config, lengths, slots, banned)
-        with torch.no_grad():
-            return search(self.generator.writer(posts, per_post, latents), restrictions, strategy)
+        with torch.inference_mode():
+            return search(self.generator.writer(posts, counts, latents), restrictions, strategy)
 
-    def read(self, hypothesis: Hypothesis, rare: Sequence[str], latent: Latent | None) -> Draft:
-        text = self.language.tidy(self.blueprint.vocabulary.decode(hypothesis.pieces, rare))
+    def read(self, pieces: Pieces, rare: Sequence[str], tag: bool = True) -> Reply:
+        """The text, with its words and tags found afresh or, much faster, with the words that the model meant."""
+        vocabulary = self.blueprint.vocabulary
+        if not tag and isinstance(vocabulary, Vocabulary):
+            words = vocabulary.decode_words(pieces, rare)
+            return Reply(self.language.tidy("".join(words)), words, None)
+        text = self.language.tidy(vocabulary.decode(pieces, rare))
         words, tags = self.language.tag(text)
-        reply = Reply(text, bare_words(words), tags if all(tags) else None)
+        return Reply(text, bare_words(words), tags if all(tags) else None)
+
+    def as_draft(
+        self, reply: Reply, log_prob: float, latent: Latent | None, latent_log_prob: float = 0.0, behind: float = 0.0
+    ) -> Draft:
         if self.form == "sentence" and latent:
-            return Draft(reply, hypothesis.log_prob, None, 0.0, "".join(latent))
-        return Draft(reply, hypothesis.log_prob, latent, 0.0, sketch=latent == FREE)
+            return Draft(reply, log_prob, None, latent_log_prob, "".join(latent), False, behind)
+        return Draft(reply, log_prob, latent, latent_log_prob, None, latent == FREE, behind)
 
-    def _permitted(self, reply: Reply, config: DecodingConfig) -> bool:
-        """The search works on pieces, and the finished text may fall into other words."""
+    def _read_all(self, prompts: Sequence[Prompt], attempts: _Attempts, config: DecodingConfig) -> list[list[Draft]]:
+        """The search works on pieces, and the finished text may fall into other words, so limits are checked again."""
         bans = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary)
-        fits = config.min_words <= len(reply.words) <= (config.max_words or len(reply.words))
-        return fits and not bans.found_in(reply.text)
+        tag = config.method == "mbr" or config.min_words > 1 or config.max_words is not None
+        drafts: list[list[Draft]] = []
+        for prompt, group in zip(prompts, attempts, strict=True):
+            replies = {
+                pieces: self.read(pieces, prompt.rare, tag) for pieces in {each.hypothesis.pieces for each in group}
+            }
+            drafts.append([])
+            for (pieces, log_prob), *origin in group:
+                text, words, _ = reply = replies[pieces]
+                if config.min_words <= len(words) <= (config.max_words or len(words)) and not bans.found_in(text):
+                    drafts[-1].append(self.as_draft(reply, log_prob, *origin))
+        return drafts
 
 
-def _noise(posts: Sequence[Pieces], count: int, seed: int) -> Tensor:
+def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tensor:
     """Random numbers that depend on the seed and the post, and not on what else is in the batch."""
-    keys = (hashlib.sha256(repr((seed, post)).encode()).digest() for post in posts)
+    keys = (hashlib.sha256(repr((prompt.seed, turn, prompt.pieces)).encode()).digest() for prompt in prompts)
     streams = (np.random.default_rng(int.from_bytes(key)) for key in keys)
-    return torch.from_numpy(np.concatenate([stream.random((count, _NOISE_STEPS), np.float32) for stream in streams]))
+    numbers = [stream.random((count, _NOISE), np.float32) for stream, count in zip(streams, counts, strict=True)]
+    return torch.from_numpy(np.concatenate(numbers))

@@ -1,7 +1,8 @@
 """A trained model: load, save, generate."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ MOST_CANDIDATES = 100
 _DRAFTS_PER_CANDIDATE = 3
 _LANES_ON_CPU, _LANES_ON_GPU = 768, 16_384  # replies being written at once
 _SMALL_ON_CPU, _SMALL_ON_GPU = 5e6, 50e6  # weights
+_FURTHER_SAMPLINGS = 3
 _LEAST_LIGHTNESS = 0.08
 _SAMPLING_SETTINGS = {"temperature", "top_k", "top_p"}
 
@@ -74,8 +76,11 @@ class Responder(Model):
     @property
     def lightness(self) -> float:
         """From 1 down: the share of a small model's workload that this one should be given."""
-        weights = sum(parameter.numel() for parameter in self.generator.parameters())
-        return min(1.0, max(_LEAST_LIGHTNESS, (_SMALL_ON_CPU if self._on_cpu else _SMALL_ON_GPU) / weights))
+        return min(1.0, max(_LEAST_LIGHTNESS, (_SMALL_ON_CPU if self._on_cpu else _SMALL_ON_GPU) / self._weights))
+
+    @cached_property
+    def _weights(self) -> int:
+        return sum(parameter.numel() for parameter in self.generator.parameters())
 
     @property
     def _on_cpu(self) -> bool:
@@ -125,41 +130,67 @@ class Responder(Model):
         forced = self._requested_latent(pattern, like, self.lengths(config))
         if not self.samples(config, forced) and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
             logger.warning("%s has no effect without method=sample.", unused[0])
-        lanes = _LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU
-        size = max(1, round(lanes * self.lightness) // (config.drafts * config.beam))
         bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
         if not self.blueprint.config.reads_context and any(bag.context for bag in bags):
             logger.warning("The context is not used, because this model's training data had none.")
         if self.predictor is not None and self.stage == "generator" and not forced:
             logger.warning("This model has not had the predictor stage, so it tries the same latents for every post.")
+        size = self._posts_at_once(config.drafts * (config.beam if config.method in ("mbr", "beam") else 1))
         return (
             candidates
             for start in range(0, len(bags), size)
-            for candidates in self._answer(bags[start : start + size], n, forced, seed, config)
+            for candidates in self._answer(
+                [self.prompt(bag, seed) for bag in bags[start : start + size]], n, forced, config
+            )
         )
 
+    def _posts_at_once(self, replies_to_each: int) -> int:
+        return max(1, round((_LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU) * self.lightness) // replies_to_each)
+
     def _answer(
-        self, bags: Sequence[Bag], n: int, forced: Latent | None, seed: int, config: DecodingConfig
-    ) -> Iterator[list[Candidate]]:
-        prompts = [self.prompt(bag) for bag in bags]
+        self, prompts: Sequence[Prompt], n: int, forced: Latent | None, config: DecodingConfig
+    ) -> list[list[Candidate]]:
         if config.method == "greedy" and (forced or self.predictor is None):
             n = 1  # there is no other greedy reply
-        for prompt, drafts in zip(prompts, self.draft(prompts, config, forced, seed), strict=True):
-            if config.method in ("greedy", "beam"):
-                drafts.sort(key=likelihood, reverse=True)
-            if len({draft.reply.text for draft in drafts}) < n:
-                drafts += self._further_drafts(prompt, config, forced)
-            if (found := len({draft.reply.text for draft in drafts})) < n:
-                logger.warning("Only %d of %d replies were found within the bans and limits.", found, n)
-            if config.method == "mbr":
-                yield rank(drafts, prompt.words, prompt.earlier_words, self.blueprint.lexicon, n, config)
-            else:
-                yield first_different(drafts, n)
+        drafts = self.draft(prompts, config, forced)
+        if config.method in ("greedy", "beam"):
+            drafts = [sorted(group, key=likelihood, reverse=True) for group in drafts]
+        self._make_up(prompts, drafts, n, forced, config)
+        if config.method != "mbr":
+            return [first_different(group, n) for group in drafts]
+        return [
+            rank(group, prompt.words, prompt.earlier_words, self.blueprint.lexicon, n, config)
+            for prompt, group in zip(prompts, drafts, strict=True)
+        ]
 
-    def _further_drafts(self, prompt: Prompt, config: DecodingConfig, forced: Latent | None) -> list[Draft]:
-        """For when a confident model samples only a few, or the limits leave few."""
-        wider = config.model_copy(update={"method": "beam", "drafts": 2 * config.drafts + 4, "beam": 2 * config.beam})
-        return sorted(self.draft([prompt], wider, forced, seed=0)[0], key=likelihood, reverse=True)
+    def _make_up(
+        self,
+        prompts: Sequence[Prompt],
+        drafts: list[list[Draft]],
+        n: int,
+        forced: Latent | None,
+        config: DecodingConfig,
+    ) -> None:
+        """Add to the drafts of each post that has fewer than `n` different ones."""
+
+        def lacking(posts: Iterable[int]) -> dict[int, int]:
+            return {i: lack for i in posts if (lack := n - len({draft.reply.text for draft in drafts[i]})) > 0}
+
+        short = lacking(range(len(prompts)))
+        for turn in range(1, _FURTHER_SAMPLINGS + 1 if config.method == "sample" else 0):
+            if short:
+                counts = [min(2 * n, 2**turn * (lack + 1)) for lack in short.values()]
+                more = self.sample_again([prompts[i] for i in short], counts, config, forced, turn)
+                for i, group in zip(short, more, strict=True):
+                    drafts[i] += group
+                short = lacking(short)
+        size = self._posts_at_once(4 * config.drafts * config.beam)
+        for start in range(0, len(short), size):
+            some = list(short)[start : start + size]
+            for i, group in zip(some, self.search_wider([prompts[i] for i in some], config, forced), strict=True):
+                drafts[i] += sorted(group, key=likelihood, reverse=True)
+        for lack in lacking(short).values():
+            logger.warning("Only %d of %d replies were found within the bans and limits.", n - lack, n)
 
     def _decoding(self, settings: Mapping[str, Any], n: int, banned: Sequence[str]) -> DecodingConfig:
         config = configure(self.blueprint.config.decoding, settings)

@@ -3,7 +3,7 @@ import pytest
 from latentgen import Responder, UserError
 from latentgen.candidate import FREE
 from latentgen.corpus.bags import Bag
-from latentgen.decoding.search import Beam
+from latentgen.decoding.strategies import Beam
 from tests.toy import KINDS, RIGHT_PATTERN, random_responder
 
 ODD_POSTS = [
@@ -85,4 +85,4 @@ def test_sketches_reach_patterns_that_the_predictor_does_not_have():
 def test_a_trained_model_also_writes_well_without_a_pattern(responder):
     prompt = responder.prompt(Bag("Do you like tea?"))
     (found,) = responder.write(responder.generator.encode([prompt.pieces]), 1, [FREE], Beam(4))
-    assert "I want tea." in [responder.read(hypothesis, [], FREE).reply.text for hypothesis in found]
+    assert "I want tea." in [responder.read(pieces, []).text for pieces, _ in found]

@@ -12,7 +12,7 @@ from latentgen.candidate import Candidate, Latent
 from latentgen.config import DecodingConfig
 from latentgen.metrics.diversity import stutters
 from latentgen.metrics.faithfulness import pos_edit_distance
-from latentgen.metrics.overlap import echo, f1
+from latentgen.metrics.overlap import echo
 from latentgen.text.lexicon import Lexicon, gist
 
 _PAIRED_MARKS = list(zip("(（[【〔《“「『", ")）]】〕》”」』", strict=True))
@@ -79,7 +79,12 @@ def likelihood(draft: Draft) -> float:
 
 
 def _likeness(sets: Sequence[AbstractSet]) -> np.ndarray:
-    return np.array([[f1(own, other) for other in sets] for own in sets])
+    """The F1 of every two."""
+    columns: dict[object, int] = {}
+    cells = [columns.setdefault(member, len(columns)) for own in sets for member in own]
+    sizes, has = np.array([len(own) for own in sets]), np.zeros((len(sets), len(columns)))
+    has[np.arange(len(sets)).repeat(sizes), cells] = 1
+    return 2 * np.einsum("ik,jk->ij", has, has) / (sizes + sizes[:, None]).clip(min=1)  # BLAS would start threads
 
 
 def _merit(draft: Draft, post: AbstractSet[str], lexicon: Lexicon, config: DecodingConfig) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from latentgen.config import DecodingConfig
 from latentgen.models.generator import Pieces
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
-from latentgen.text.vocabulary import END, SLOTS, Vocabulary
+from latentgen.text.vocabulary import END, PAD, SLOTS, START, Vocabulary
 
 # Where in a word a reply stands.
 OPENING, BETWEEN_WORDS, AFTER_SPACE, IN_WORD, OVERLONG = range(5)
@@ -24,7 +25,8 @@ class Rules(nn.Module):
 
     allowed: Tensor  # [place, V]
     place_after: Tensor  # [V]
-    has_text: Tensor  # [V]
+    text_or_pad: Tensor  # [V]: each piece, or PAD for a blank one
+    stops: Tensor  # [V]
     ends_word: Tensor  # [V]
 
     def __init__(self, vocabulary: Vocabulary | BackboneVocabulary) -> None:
@@ -43,12 +45,32 @@ class Rules(nn.Module):
         else:
             allowed = [is_piece, is_piece, has_text, is_piece, has_text & final]
             place_after = torch.where(has_text, BETWEEN_WORDS, AFTER_SPACE)
-        self.register_buffer("allowed", torch.stack(allowed).float(), persistent=False)
         self.counts_at_start = not vocabulary.marks_word_ends
-        self.allowed[BETWEEN_WORDS, END], self.allowed[OVERLONG, END] = 1.0, self.counts_at_start
-        self.register_buffer("place_after", place_after, persistent=False)
-        self.register_buffer("has_text", has_text, persistent=False)
-        self.register_buffer("ends_word", final, persistent=False)
+        table = torch.stack(allowed).float()
+        table[BETWEEN_WORDS, END], table[OVERLONG, END] = 1.0, self.counts_at_start
+        buffers = {"allowed": table, "place_after": place_after, "ends_word": final}
+        buffers["text_or_pad"] = torch.arange(len(pieces)) * has_text
+        buffers["stops"] = torch.isin(torch.arange(len(pieces)), torch.tensor([PAD, END]))
+        for name, buffer in buffers.items():
+            self.register_buffer(name, buffer, persistent=False)
+
+
+class Lanes(NamedTuple):
+    """Replies in the making, one in each row."""
+
+    request: Tensor
+    history: Tensor  # [R, steps], opening with START
+    score: Tensor
+    done: Tensor
+    place: Tensor
+    words: Tensor
+    pieces_in_word: Tensor
+    least_words: Tensor
+    most_words: Tensor
+    slots: Tensor  # [R, slots]: a slot means a character only in a post that has filled it
+
+    def take(self, rows: Tensor) -> "Lanes":
+        return Lanes(*(column.index_select(0, rows) for column in self))
 
 
 class Restrictions:
@@ -63,41 +85,54 @@ class Restrictions:
         banned: Sequence[Pieces] = (),
     ) -> None:
         self.rules, self.config, new = rules, config, rules.place_after.new_tensor
-        self.least_words, self.most_words = new([(words[0], words[-1]) for words in lengths]).unbind(1)
-        # A slot means a character only in a post that has filled it.
-        self.slots = new(range(len(SLOTS))) < new(filled_slots)[:, None]
         self.banned = [new(list(group)) for _, group in groupby(sorted(banned, key=len), key=len)]
+        least, most, filled = new([[words[0] for words in lengths], [words[-1] for words in lengths], filled_slots])
+        zeros, request = torch.zeros_like(least), torch.arange(len(least), device=least.device)
+        slots = (torch.arange(len(SLOTS), device=least.device) < filled[:, None]).float()
+        opening = (zeros + START)[:, None], zeros.float(), zeros.bool(), zeros + OPENING
+        self.start = Lanes(request, *opening, zeros, zeros, least, most, slots)
 
-    def counts_word(self, piece: Tensor, step: int) -> Tensor:
-        return self.rules.ends_word[piece] | (self.rules.counts_at_start and step == 0)
+    def advance(self, lanes: Lanes, piece: Tensor, score: Tensor) -> Lanes:
+        rules, opens = self.rules, lanes.history.shape[1] == 1
+        ends_word = rules.ends_word.take(piece)
+        if rules.counts_at_start and opens:
+            ends_word = torch.ones_like(ends_word)
+        words, pieces_in_word = lanes.words + ends_word, (lanes.pieces_in_word + 1).masked_fill_(ends_word, 0)
+        place = rules.place_after.take(piece)
+        if lanes.history.shape[1] >= _MOST_PIECES_IN_WORD:
+            place.masked_fill_((place != AFTER_SPACE) & (pieces_in_word >= _MOST_PIECES_IN_WORD), OVERLONG)
+        # A word that is counted at its start still has to be finished.
+        full = words > lanes.most_words if rules.counts_at_start else words >= lanes.most_words
+        done = rules.stops.take(piece) | full | score.isneginf()
+        history = torch.cat([lanes.history, piece[:, None]], dim=1)
+        limits = lanes.least_words, lanes.most_words, lanes.slots
+        return Lanes(lanes.request, history, score, done, place, words, pieces_in_word, *limits)
 
-    def full(self, request: Tensor, words: Tensor) -> Tensor:
-        """A word that is counted at its start still has to be finished."""
-        return words >= self.most_words[request] + self.rules.counts_at_start
-
-    def apply(self, probs: Tensor, history: Tensor, request: Tensor, words: Tensor, pieces_in_word: Tensor) -> Tensor:
-        """Zero what cannot follow each `history` [R, steps], which opens with START, and discourage repeats."""
-        last = history[:, -1]
-        place = self.rules.place_after[last] if history.shape[1] > 1 else torch.full_like(last, OPENING)
-        place = torch.where((place != AFTER_SPACE) & (pieces_in_word >= _MOST_PIECES_IN_WORD), OVERLONG, place)
-
-        self._discourage_repeats(probs, history[:, 1:])
-        probs.clamp_(min=_LEAST_PROBABILITY).mul_(self.rules.allowed[place])
-        probs[:, SLOTS.start : SLOTS.stop] *= self.slots[request]
-        probs[:, END] *= words >= self.least_words[request]
-        if self.rules.counts_at_start:
-            probs.masked_fill_((words >= self.most_words[request])[:, None] & self.rules.ends_word, 0.0)
+    def apply(self, probs: Tensor, lanes: Lanes) -> Tensor:
+        """Zero what cannot come next, and discourage repeats. `probs` may stop short of the rarer pieces."""
+        rules, history, size = self.rules, lanes.history, probs.shape[1]
+        if history.shape[1] > 1:
+            self._discourage_repeats(probs, history[:, 1:])
+        probs.clamp_(min=_LEAST_PROBABILITY).mul_(rules.allowed[:, :size].index_select(0, lanes.place))
+        probs[:, SLOTS.start : SLOTS.stop].mul_(lanes.slots)
+        probs[:, END].masked_fill_(lanes.words < lanes.least_words, 0.0)
+        if rules.counts_at_start:
+            probs.masked_fill_((lanes.words >= lanes.most_words)[:, None] & rules.ends_word[:size], 0.0)
         for spellings in self.banned:  # [B, length]
             if (start := history.shape[1] - spellings.shape[1] + 1) > 0:
-                lane, spelling = (history[:, None, start:] == spellings[:, :-1]).all(-1).nonzero(as_tuple=True)
-                probs[lane, spellings[spelling, -1]] = 0.0
+                last = spellings[:, -1]
+                begun = (history[:, None, start:] == spellings[:, :-1]).all(-1) & (last < size)
+                probs.scatter_(1, last * begun, 0.0)
         return probs
 
-    def _discourage_repeats(self, probs: Tensor, used: Tensor) -> None:
-        factor = torch.full_like(used, math.exp(-self.config.repeat_penalty), dtype=probs.dtype)
-        if 0 < (size := self.config.no_repeat) <= used.shape[1]:
-            ending = used[:, None, used.shape[1] - size + 1 :]
-            repeats = (used.unfold(1, size, 1)[..., :-1] == ending).all(-1) & self.rules.has_text[ending].all(-1)
-            factor[:, size - 1 :].masked_fill_(repeats, _REPEATED)
-        factor.masked_fill_(~self.rules.has_text[used], 1.0)
-        probs.scatter_reduce_(1, used, probs.gather(1, used) * factor, "amin")
+    def _discourage_repeats(self, probs: Tensor, history: Tensor) -> None:
+        """What is to be left alone is aimed at PAD, which is never allowed."""
+        used = targets = self.rules.text_or_pad.take(history)
+        if probs.shape[1] < len(self.rules.text_or_pad):
+            targets = used.masked_fill(used >= probs.shape[1], PAD)
+        before, factor = probs.gather(1, targets), math.exp(-self.config.repeat_penalty)
+        probs.scatter_(1, targets, before * factor)
+        if 0 < (size := self.config.no_repeat) <= history.shape[1]:
+            # A blank is PAD in `used` alone, so a run that has one matches nothing.
+            repeats = (used.unfold(1, size, 1)[..., :-1] == history[:, None, history.shape[1] - size + 1 :]).all(-1)
+            probs.scatter_(1, targets[:, size - 1 :] * repeats, before[:, size - 1 :] * min(factor, _REPEATED))

@@ -1,106 +1,111 @@
 """The cached decoder that REINFORCE, `generate` and the tag-writing predictor share."""
 
-from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from latentgen.decoding.rules import Restrictions
-from latentgen.models.generator import Writer
-from latentgen.text.vocabulary import END, PAD, START
+from latentgen.decoding.rules import Lanes, Restrictions
+from latentgen.decoding.strategies import Beam, Sample
+from latentgen.models.generator import Forecast, Writer
+from latentgen.text.vocabulary import END, PAD, RESERVED
+
+# Asking which replies are over makes the host wait for a GPU. In between, finished lanes idle.
+STEPS_BETWEEN_LOOKS_ON_GPU = 8
+_FEW_LANES = 16  # cost little more than one, so nothing is gained by dropping some or sparing their rare pieces
+_IDLE_SHARE = 1 / 8
 
 
 class Hypothesis(NamedTuple):
-    pieces: list[int]  # without END
+    pieces: tuple[int, ...]  # without END
     log_prob: float
 
 
-@dataclass(frozen=True)
-class Beam:
-    """Keep the `width` likeliest replies. A width of 1 is greedy."""
+@torch.inference_mode()
+def search(
+    writer: Writer, restrictions: Restrictions, strategy: Beam | Sample, look_every: int | None = None
+) -> list[list[Hypothesis]]:
+    """The hypotheses of each request, best first. A request starts in one lane, and a beam spreads over several."""
+    lanes, width = restrictions.start, 1
+    look_every = look_every or (1 if lanes.request.is_cpu else STEPS_BETWEEN_LOOKS_ON_GPU)
+    found: list[list[Hypothesis]] = [[] for _ in range(len(lanes.request))]
+    previous = lanes.history[:, 0]
+    for step in count():
+        forecast = writer.step(previous, step, lanes.words)
+        lazy = look_every == 1 and len(previous) > _FEW_LANES and strategy.decides_early
+        chosen, probs = (_choose_lazily if lazy else _choose)(forecast, restrictions, lanes, strategy, step)
+        if strategy.width == 1:
+            previous = chosen[:, 0].masked_fill(lanes.done, PAD)
+            score = lanes.score + probs[:, 0].log().masked_fill_(lanes.done, 0.0)
+        else:
+            parent, previous, score, new_width = _best_extensions(lanes, chosen, probs.log(), width, strategy.width)
+            (writer.reorder if new_width == width else writer.keep)(parent)
+            lanes, width = lanes.take(parent), new_width
+        lanes = restrictions.advance(lanes, previous, score)
 
-    width: int = 1
-
-    def choose(self, probs: Tensor, request: Tensor, step: int) -> Tensor:
-        if self.width == 1:
-            return probs.max(-1, keepdim=True).indices
-        return probs.topk(min(self.width, probs.shape[1])).indices
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Draw each piece. Every request has random numbers of its own, so its reply does not depend on the batch."""
-
-    temperature: float
-    noise: Tensor  # [requests, any number of steps], uniform
-    top_k: int | None = None
-    top_p: float = 1.0
-    width = 1
-
-    def choose(self, probs: Tensor, request: Tensor, step: int) -> Tensor:
-        draw = 1 - self.noise[request, step % self.noise.shape[1], None]  # above 0, so never a piece of probability 0
-        if self.top_k is None and self.top_p == 1:
-            return self._draw(probs, draw)
-        likeliest, pieces = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
-        return pieces.gather(1, self._draw(likeliest, draw))
-
-    def _draw(self, probs: Tensor, draw: Tensor) -> Tensor:
-        cumulative = (probs / probs.amax(-1, keepdim=True)).pow_(1 / self.temperature).cumsum_(-1)
-        total = cumulative[:, -1:]
-        if self.top_p < 1:
-            total = cumulative.gather(1, _place(cumulative, self.top_p * total))
-        return _place(cumulative, draw * total)
-
-
-def _place(cumulative: Tensor, mass: Tensor) -> Tensor:
-    # Clamped for a reply that no piece may continue, which then ends with probability 0.
-    return torch.searchsorted(cumulative, mass).clamp_(max=cumulative.shape[1] - 1)
-
-
-@torch.no_grad()
-def search(writer: Writer, restrictions: Restrictions, strategy: Beam | Sample) -> list[list[Hypothesis]]:
-    """The hypotheses of each request, best first."""
-    requests, width, device = len(restrictions.most_words), strategy.width, restrictions.most_words.device
-
-    # Each request has `width` lanes. Only the live lanes go through the model.
-    lanes = torch.arange(requests * width, device=device)
-    request = lanes // width
-    history = torch.full_like(lanes, START)[:, None]
-    words, pieces_in_word, cache_row = (torch.zeros_like(lanes) for _ in range(3))
-    score = torch.where(lanes % width == 0, 0.0, -torch.inf)
-    live = lanes[::width]
-
-    while len(live):
-        step = history.shape[1] - 1
-        probs = writer.step(history[live, -1], step, request[live], words[live])
-        probs = restrictions.apply(probs, history[live], request[live], words[live], pieces_in_word[live])
-        chosen = strategy.choose(probs, request[live], step)
-        parent, piece, score = _best_extensions(score, live, chosen, probs.gather(1, chosen).log(), width)
-
-        cache_row[live] = torch.arange(len(live), device=device)
-        history = torch.cat([history[parent], piece[:, None]], dim=1)
-        ends_word = restrictions.counts_word(piece, step)
-        words, pieces_in_word = words[parent] + ends_word, (pieces_in_word[parent] + 1) * ~ends_word
-        live = lanes[(piece != PAD) & (piece != END) & ~restrictions.full(request, words) & score.isfinite()]
-        writer.keep(cache_row[parent[live]])
-
-    found: list[list[Hypothesis]] = [[] for _ in range(requests)]
-    for lane, (pieces, log_prob) in enumerate(zip(history[:, 1:].tolist(), score.tolist(), strict=True)):
-        if log_prob > -torch.inf:
-            found[lane // width].append(Hypothesis([piece for piece in pieces if piece not in (PAD, END)], log_prob))
+        if (step + 1) % look_every == 0:
+            over = lanes.done.view(-1, width).all(1, keepdim=True).expand(-1, width).flatten()
+            idle = int(over.sum())
+            if idle == len(over):
+                break
+            if len(over) > _FEW_LANES and idle > _IDLE_SHARE * len(over):
+                going = (~over).nonzero()[:, 0]
+                _collect(lanes.take(over.nonzero()[:, 0]), found)
+                lanes, previous = lanes.take(going), previous[going]
+                writer.keep(going)
+    _collect(lanes, found)
     return found
 
 
+def _choose(
+    forecast: Forecast,
+    restrictions: Restrictions,
+    lanes: Lanes,
+    strategy: Beam | Sample,
+    step: int,
+    rows: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The options of each lane, or of those in `rows`, and their probabilities."""
+    lanes = lanes if rows is None else lanes.take(rows)
+    probs = restrictions.apply(forecast.probs(rows), lanes)
+    chosen = strategy.choose(probs, lanes.request, step, forecast.common)
+    return chosen, probs.gather(1, chosen)
+
+
+def _choose_lazily(
+    forecast: Forecast, restrictions: Restrictions, lanes: Lanes, strategy: Beam | Sample, step: int
+) -> tuple[Tensor, Tensor]:
+    """What `_choose` gives, with the rare pieces worked out only where they could win.
+
+    A pattern helps here: under the tag of a particle or a mark, the rare pieces have next to no probability.
+    """
+    if forecast.common < max(RESERVED, strategy.width) or (early := forecast.common_probs()) is None:
+        return _choose(forecast, restrictions, lanes, strategy, step)
+    probs = restrictions.apply(early[0], lanes)
+    chosen, settled = strategy.choose_common(probs, early[1], lanes.request, step)
+    probs, rows = probs.gather(1, chosen), (~(settled | lanes.done)).nonzero()[:, 0]
+    if len(rows):
+        chosen[rows], probs[rows] = _choose(forecast, restrictions, lanes, strategy, step, rows)
+    return chosen, probs
+
+
 def _best_extensions(
-    score: Tensor, live: Tensor, chosen: Tensor, log_probs: Tensor, width: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each lane's new parent lane, piece and score. A finished lane competes as it stands, extended by PAD."""
-    options = chosen.shape[1]
-    pieces = chosen.new_full((len(score), options), PAD).index_copy_(0, live, chosen)
-    gains = score.new_full((len(score), options), -torch.inf)
-    gains[:, 0] = 0.0
-    totals = score[:, None] + gains.index_copy_(0, live, log_probs)
-    best, option = totals.view(-1, width * options).topk(width)
-    option = (option + torch.arange(len(option), device=option.device)[:, None] * width * options).flatten()
-    return option // options, pieces.flatten()[option], best.flatten()
+    lanes: Lanes, chosen: Tensor, log_probs: Tensor, width: int, widest: int
+) -> tuple[Tensor, Tensor, Tensor, int]:
+    """Each new lane's parent, piece and score, and the lanes of a request. A finished lane competes as it stands."""
+    options, done = chosen.shape[1], lanes.done[:, None]
+    log_probs.masked_fill_(done, -torch.inf)[:, :1].masked_fill_(done, 0.0)
+    best, option = (lanes.score[:, None] + log_probs).view(-1, width * options).topk(min(widest, width * options))
+    option = (option + torch.arange(0, chosen.numel(), width * options, device=option.device)[:, None]).flatten()
+    return option // options, chosen.masked_fill(done, PAD).take(option), best.flatten(), best.shape[1]
+
+
+def _collect(lanes: Lanes, found: list[list[Hypothesis]]) -> None:
+    written = lanes.history[:, 1:]
+    lengths = ((written != PAD) & (written != END)).sum(1)
+    for request, pieces, length, log_prob in zip(
+        *(column.tolist() for column in (lanes.request, written, lengths, lanes.score)), strict=True
+    ):
+        if log_prob > -torch.inf:
+            found[request].append(Hypothesis(tuple(pieces[:length]), log_prob))

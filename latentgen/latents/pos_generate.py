@@ -1,7 +1,7 @@
 """`pos-generate`: a small Transformer decoder that writes the tag sequence."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import torch
@@ -10,13 +10,22 @@ from torch import Tensor, nn
 from latentgen.candidate import Latent
 from latentgen.config import Config, DecodingConfig
 from latentgen.decoding.rules import Restrictions, Rules
-from latentgen.decoding.search import Beam, Hypothesis, Sample, search
+from latentgen.decoding.search import Hypothesis, search
+from latentgen.decoding.strategies import Beam, Sample
 from latentgen.latents.patterns import commonest, count_patterns
 from latentgen.latents.predictor import Exploration, Predictor, Proposals
-from latentgen.models.generator import Posts
-from latentgen.models.output import IMPOSSIBLE
-from latentgen.models.packing import Sequences, owners
-from latentgen.models.transformer import Attend, CachedWriter, Layer, Projection, attend_across, attend_within
+from latentgen.models.generator import Known, Posts
+from latentgen.models.packing import IMPOSSIBLE, Sequences, owners
+from latentgen.models.transformer import (
+    Attend,
+    CachedWriter,
+    Layer,
+    Projection,
+    Step,
+    attend_across,
+    attend_within,
+    embed_position,
+)
 from latentgen.text.language import Tagged
 from latentgen.text.vocabulary import END, RESERVED, START, WORD_END, Vocabulary
 
@@ -58,7 +67,7 @@ class PosGenerator(Predictor):
 
     def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:
         device, longest = posts.states.device, 2 * max(map(len, self.candidates))
-        sample = Sample(1.0, torch.rand(len(posts.pieces) * count, longest, device=device))
+        sample = Sample(1.0, torch.rand(len(posts.pieces) * count, 2 * longest, device=device))
         patterns = [self._pattern(best) for best, *_ in self._write(posts, count, sample, range(1, longest + 1))]
         targets, post_of = self._targets(patterns), owners([count] * len(posts.pieces), device)
         own, before = self(posts, targets, post_of), reference(posts, targets, post_of)
@@ -69,41 +78,40 @@ class PosGenerator(Predictor):
     def forward(self, posts: Posts, targets: Sequences, post_of: Tensor) -> Tensor:
         """Log-probabilities [T, V] at each place of each pattern, given the tags before it."""
         own = [attend_within(targets.grid, causal=True)] * _LAYERS
-        memories = self.remember(posts)
-        return self.decode(posts, memories, targets.shifted(START), targets.position, post_of[targets.owner], own)
+        decode = self._decoder(posts, self._remember(posts), post_of[targets.owner])
+        return decode(targets.shifted(START), targets.position, own)
 
-    def remember(self, posts: Posts) -> list[Tensor]:
+    def _remember(self, posts: Posts) -> list[Tensor]:
         states = self.read(posts.states.detach())
         return [posts.sequences.grid.spread(project(states)) for project in self.memories]
 
-    def decode(
-        self,
-        posts: Posts,
-        memories: Sequence[Tensor],
-        previous: Tensor,
-        position: Tensor,
-        post: Tensor,
-        own: Sequence[Attend],
-    ) -> Tensor:
-        states = self.embedding(previous) + self.positions(position.clamp(max=_POSITIONS - 1))
+    def _decoder(self, posts: Posts, memories: Sequence[Tensor], post: Tensor) -> Callable[..., Tensor]:
+        """The decoder for tokens that read these posts."""
         view = posts.sequences.readers(post)
-        for layer, attend, memory in zip(self.layers, own, memories, strict=True):
-            states = layer(states, attend, attend_across(view, memory))
-        # The search never takes a reserved piece, or ends an empty pattern, so neither may hold probability.
-        barred = (torch.arange(self.embedding.num_embeddings, device=post.device) < RESERVED).repeat(len(post), 1)
-        barred[:, END] = position == 0
-        return self.output(states).float().masked_fill(barred, IMPOSSIBLE).log_softmax(-1)
+        layers = [(layer.bind(), attend_across(view, each)) for layer, each in zip(self.layers, memories, strict=True)]
+        pieces = torch.arange(self.embedding.num_embeddings, device=post.device)
+
+        def decode(previous: Tensor, position: Tensor | int, own: Sequence[Attend]) -> Tensor:
+            states = self.embedding(previous) + embed_position(position, self.positions.weight)
+            for (layer, across), attend in zip(layers, own, strict=True):
+                states = layer(states, attend, across)
+            # The search never takes a reserved piece, or ends an empty pattern, so neither may hold probability.
+            barred = (pieces < RESERVED) & ((pieces != END) | (previous == START)[:, None])
+            return self.output(states).float().masked_fill(barred, IMPOSSIBLE).log_softmax(-1)
+
+        return decode
 
     @torch.no_grad()
     def _write(self, posts: Posts, per_post: int, strategy: Beam | Sample, lengths: range) -> list[list[Hypothesis]]:
         requests, free_to_repeat = len(posts.pieces) * per_post, DecodingConfig(repeat_penalty=0.0, no_repeat=0)
         restrictions = Restrictions(self.rules, free_to_repeat, [lengths] * requests, [0] * requests)
-        memories = self.remember(posts)
+        memories = self._remember(posts)
 
-        def next_probs(previous: Tensor, position: Tensor, request: Tensor, _: Tensor, own: Sequence[Attend]) -> Tensor:
-            return self.decode(posts, memories, previous, position, request // per_post, own).exp()
+        def prepare(request: Tensor) -> Step:
+            decode = self._decoder(posts, memories, request // per_post)
+            return lambda previous, position, _, own: Known(decode(previous, position, own).exp())
 
-        return search(CachedWriter(_LAYERS, next_probs), restrictions, strategy)
+        return search(CachedWriter(_LAYERS, restrictions.start.request, prepare), restrictions, strategy)
 
     def _targets(self, patterns: Sequence[Latent]) -> Sequences:
         ids = [[*(self.ids[tag] for tag in pattern if tag in self.ids), END] for pattern in patterns]

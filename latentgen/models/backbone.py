@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from latentgen.candidate import Latent, LatentForm
-from latentgen.models.generator import Generator, Pieces, Posts
+from latentgen.models.generator import Generator, Known, Pieces, Posts
 from latentgen.models.packing import Sequences, pad
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.vocabulary import END, RESERVED
@@ -60,8 +60,10 @@ class Backbone(Generator):
             found |= zip(pairs, log_probs, strict=True)
         return torch.cat([found[pair] for pair in range(len(targets))])
 
-    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> "_Writer":
-        sources = self._sources([post for post in posts.pieces for _ in range(per_post)], latents)
+    def writer(self, posts: Posts, counts: Sequence[int], latents: Sequence[Latent] | None) -> "_Writer":
+        sources = self._sources(
+            [post for post, count in zip(posts.pieces, counts, strict=True) for _ in range(count)], latents
+        )
         return _Writer(self, *self._read(sources))
 
     def _sources(self, posts: Sequence[Pieces], latents: Sequence[Latent] | None) -> list[tuple[int, ...]]:
@@ -99,12 +101,14 @@ class _Writer:
         self.backbone, self.states, self.mask = backbone, states, mask.long()
         self.cache: Any = None
 
-    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
+    def step(self, previous: Tensor, position: int, word: Tensor) -> Known:
         backbone = self.backbone
-        ids = previous[:, None] - RESERVED if position else previous.new_tensor([backbone.opening] * len(previous))
+        ids = (previous[:, None] - RESERVED).clamp_(min=0)  # a finished reply idles on PAD
+        if position == 0:
+            ids = previous.new_tensor([backbone.opening] * len(previous))
         output = backbone.model(
-            encoder_outputs=(self.states[request],),
-            attention_mask=self.mask[request],
+            encoder_outputs=(self.states,),
+            attention_mask=self.mask,
             decoder_input_ids=ids,
             cache=self.cache,
             use_cache=True,
@@ -113,11 +117,14 @@ class _Writer:
         # The model's table may be longer than its tokeniser's.
         probs = F.pad(own, (RESERVED, len(backbone.vocabulary) - RESERVED - own.shape[1]))
         probs[:, END] = own[:, backbone.eos]
-        return probs
+        return Known(probs)
 
     def keep(self, replies: Tensor) -> None:
-        if len(replies):
-            self.cache.reorder_cache(replies)
+        self.states, self.mask = self.states[replies], self.mask[replies]
+        self.reorder(replies)
+
+    def reorder(self, replies: Tensor) -> None:
+        self.cache.reorder_cache(replies)
 
 
 def _aliases(module: torch.nn.Module, prefix: str) -> dict[str, str]:

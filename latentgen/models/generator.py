@@ -21,14 +21,47 @@ class Posts(NamedTuple):
     states: Tensor  # [T, D]
 
 
-class Writer(Protocol):
-    """Replies in the making, a piece at a time."""
+class Forecast(Protocol):
+    """What may follow in each reply."""
 
-    def step(self, previous: Tensor, position: int, request: Tensor, word: Tensor) -> Tensor:
-        """Probabilities [R, V] of what follows, for replies that stand in the given word of the given request."""
+    @property
+    def common(self) -> int:
+        """How many pieces, from the first id on, are quick to work out."""
+
+    def common_probs(self) -> tuple[Tensor, Tensor] | None:
+        """Their probabilities [R, common], and that of all the others together [R, 1]. None if nothing is spared."""
+
+    def probs(self, rows: Tensor | None) -> Tensor:
+        """[R, V], or only these rows. The caller may change it."""
+
+
+class Known(NamedTuple):
+    """A `Forecast` that has been worked out in full."""
+
+    table: Tensor
+
+    @property
+    def common(self) -> int:
+        return self.table.shape[1]
+
+    def common_probs(self) -> None:
+        return None
+
+    def probs(self, rows: Tensor | None) -> Tensor:
+        return self.table if rows is None else self.table[rows]
+
+
+class Writer(Protocol):
+    """Replies in the making, a piece at a time. It starts with one for each request."""
+
+    def step(self, previous: Tensor, position: int, word: Tensor) -> Forecast:
+        """What follows, for replies that stand in the given word."""
 
     def keep(self, replies: Tensor) -> None:
-        """Drop, repeat or reorder the replies of the last step."""
+        """Drop or repeat replies. Requests stay in order."""
+
+    def reorder(self, replies: Tensor) -> None:
+        """Let each reply go on from another of the same request."""
 
 
 class Generator(nn.Module, ABC):
@@ -49,5 +82,5 @@ class Generator(nn.Module, ABC):
         """The log-probability of every piece of each post's replies, packed. `latents` has one for each reply."""
 
     @abstractmethod
-    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> Writer:
-        """For `per_post` requests to each post. `latents` has one for each request."""
+    def writer(self, posts: Posts, counts: Sequence[int], latents: Sequence[Latent] | None) -> Writer:
+        """For that many requests to each post. `latents` has one for each request."""

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from latentgen.candidate import Latent
 
@@ -14,8 +17,12 @@ _FURTHEST_END = 24
 
 
 class Guides(NamedTuple):
-    tags: Tensor  # [R, longest + lookahead]
-    lengths: Tensor  # [R], in words
+    table: Tensor  # [tags at each distance, then numbers of words left, D]
+    cues: Tensor  # [R, longest + 1, lookahead + 1]: the rows of the table that each word of each reply adds up
+
+    def at(self, reply: Tensor, word: Tensor) -> Tensor:
+        """[T, D] for tokens in the given word of the given reply, which may outlast a pattern that is not its own."""
+        return F.embedding_bag(self.cues[reply, word.clamp(max=self.cues.shape[1] - 1)], self.table, mode="sum")
 
 
 class TagGuide(nn.Module):
@@ -31,17 +38,12 @@ class TagGuide(nn.Module):
         self.upcoming = nn.Embedding(_LOOKAHEAD * self.tag_count, width)
         self.remaining = nn.Embedding(_FURTHEST_END + 1, width)
 
-    def encode(self, patterns: Sequence[Latent]) -> Guides:
-        lengths = [len(pattern) for pattern in patterns]
-        columns = max(lengths) + _LOOKAHEAD
-        rows = [[self.ids.get(tag, _ANY_TAG) for tag in tags] + [_NO_WORD] * (columns - len(tags)) for tags in patterns]
-        device = self.upcoming.weight.device
-        return Guides(torch.tensor(rows, device=device), torch.tensor(lengths, device=device))
-
-    def forward(self, guides: Guides, reply: Tensor, word: Tensor) -> Tensor:
-        """[T, D] for tokens in the given word of the given reply."""
-        word = word.minimum(guides.lengths[reply])  # a reply may outlast a pattern that is not its own
-        ahead = torch.arange(_LOOKAHEAD, device=word.device)
-        upcoming = guides.tags[reply[:, None], word[:, None] + ahead] + ahead * self.tag_count
-        remaining = (guides.lengths[reply] - word).clamp(max=_FURTHEST_END)
-        return self.upcoming(upcoming).sum(1) + self.remaining(remaining)
+    def forward(self, patterns: Sequence[Latent]) -> Guides:
+        lengths = np.array([len(pattern) for pattern in patterns])[:, None]
+        words = np.arange(lengths.max() + _LOOKAHEAD)
+        tags = np.full((len(patterns), len(words)), _NO_WORD)
+        tags[words < lengths] = [self.ids.get(tag, _ANY_TAG) for pattern in patterns for tag in pattern]
+        upcoming = sliding_window_view(tags, _LOOKAHEAD, axis=1) + np.arange(_LOOKAHEAD) * self.tag_count
+        remaining = (lengths - words[: upcoming.shape[1]]).clip(0, _FURTHEST_END) + _LOOKAHEAD * self.tag_count
+        table = torch.cat([self.upcoming.weight, self.remaining.weight])
+        return Guides(table, torch.as_tensor(np.dstack([upcoming, remaining]), device=table.device))

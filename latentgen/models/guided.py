@@ -1,6 +1,7 @@
 """The encoder-decoder that is trained from scratch: it follows a latent, and can copy from what it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -11,9 +12,18 @@ from latentgen.candidate import Latent, LatentForm
 from latentgen.config import GeneratorConfig
 from latentgen.models.generator import Generator, Pieces, Posts
 from latentgen.models.guide import Guides, TagGuide
-from latentgen.models.output import IMPOSSIBLE, BandedSoftmax, Outputs
-from latentgen.models.packing import Sequences, owners
-from latentgen.models.transformer import Attend, CachedWriter, Layer, Projection, attend_across, attend_within
+from latentgen.models.output import BandedSoftmax, Bands, Outputs
+from latentgen.models.packing import Sequences, View, owners
+from latentgen.models.transformer import (
+    Attend,
+    CachedWriter,
+    Layer,
+    Projection,
+    attend_across,
+    attend_within,
+    dropout,
+    embed_position,
+)
 from latentgen.text.vocabulary import END, PAD, START, TURN, UNKNOWN, Vocabulary
 
 _COPY_WIDTH = 64
@@ -34,6 +44,8 @@ class Brief(NamedTuple):
 
     sources: list[Source]  # the posts, then any latent sentences
     guides: Guides | None
+    layers: list[Callable[..., Tensor]]
+    bands: Bands
 
 
 class GuidedGenerator(Generator):
@@ -44,7 +56,7 @@ class GuidedGenerator(Generator):
     ) -> None:
         super().__init__()
         assert config.width and config.layers and config.dropout is not None, "sizes are chosen before building"
-        width, heads, dropout, layers = config.width, config.heads, config.dropout, range(config.layers)
+        width, heads, self.dropout, layers = config.width, config.heads, config.dropout, range(config.layers)
         self.width, self.vocabulary, self.max_post_pieces = width, vocabulary, config.max_post_pieces
         self.appends_tags = follows == "tags" and config.append_tags
         self.ends_with_pattern = follows == "tags" and not config.append_tags
@@ -55,9 +67,8 @@ class GuidedGenerator(Generator):
         self.post_positions = nn.Embedding(config.max_post_pieces + appended, width)
         self.reply_positions = nn.Embedding(2 * config.max_reply_words, width)
         self.guide = TagGuide(tags, width) if self.ends_with_pattern else None
-        self.dropout = nn.Dropout(dropout)
-        self.encoder = nn.ModuleList(Layer(width, heads, dropout, sources=0) for _ in layers)
-        self.decoder = nn.ModuleList(Layer(width, heads, dropout, sources=1 + self.reads_sentence) for _ in layers)
+        self.encoder = nn.ModuleList(Layer(width, heads, self.dropout, sources=0) for _ in layers)
+        self.decoder = nn.ModuleList(Layer(width, heads, self.dropout, sources=1 + self.reads_sentence) for _ in layers)
         self.memories = nn.ModuleList(Projection(width, heads, parts=2) for _ in layers)
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.copy_query, self.copy_key = nn.Linear(width, _COPY_WIDTH), nn.Linear(width, _COPY_WIDTH, bias=False)
@@ -79,12 +90,11 @@ class GuidedGenerator(Generator):
         sequences, table = Sequences.of(posts, self.device), self.embedding.weight
         if self.appends_tags:
             table = torch.cat([table, self.tag_embedding.weight])
-        position = sequences.position.clamp(max=self.post_positions.num_embeddings - 1)  # under an overlong pattern
-        states = F.embedding(sequences.ids, table) + self.post_positions(position)
-        states = self.dropout(states * self.input_scale)
+        states = F.embedding(sequences.ids, table) + embed_position(sequences.position, self.post_positions.weight)
+        states = dropout(states * self.input_scale, self.dropout * self.training)
         attend = attend_within(sequences.grid, causal=False)
         for layer in self.encoder:
-            states = layer(states, attend)
+            states = layer.bind()(states, attend)
         return Posts(posts, sequences, self.encoder_norm(states))
 
     def forward(
@@ -99,35 +109,44 @@ class GuidedGenerator(Generator):
         words_before = self.ends_word[previous].cumsum(0)
         word = words_before - words_before[torch.arange(len(previous), device=self.device) - targets.position]
         attend = [attend_within(targets.grid, causal=True)] * len(self.decoder)
-        return self.decode(brief, previous, targets.position, targets.owner, word, attend).log_prob_of(targets.ids)
+        return self._decoder(brief, targets.owner)(previous, targets.position, word, attend).log_prob_of(targets.ids)
 
-    def writer(self, posts: Posts, per_post: int, latents: Sequence[Latent] | None) -> CachedWriter:
-        brief = self._brief(posts.pieces, owners([per_post] * len(posts.pieces), self.device), latents, posts)
-        return CachedWriter(len(self.decoder), lambda *step: self.decode(brief, *step).probs())
+    def writer(self, posts: Posts, counts: Sequence[int], latents: Sequence[Latent] | None) -> CachedWriter:
+        brief = self._brief(posts.pieces, owners(counts, self.device), latents, posts)
+        requests = torch.arange(sum(counts), device=self.device)
+        return CachedWriter(len(self.decoder), requests, partial(self._decoder, brief))
 
-    def decode(
-        self, brief: Brief, previous: Tensor, position: Tensor, reply: Tensor, word: Tensor, own: Sequence[Attend]
-    ) -> Outputs:
-        """Run the decoder on tokens in the given word of the given reply: whole replies, or one step of a search."""
-        position = position.clamp(max=self.reply_positions.num_embeddings - 1)
-        states = self.embedding(previous) + self.reply_positions(position)
-        if self.guide is not None:
-            states = states + self.guide(brief.guides, reply, word)
-        states = self.dropout(states * self.input_scale)
+    def _decoder(self, brief: Brief, reply: Tensor) -> Callable[..., Outputs]:
+        """The decoder for tokens of these replies: whole ones, or one step after another of a search."""
+        views = [source.sequences.readers(source.of_reply[reply]) for source in brief.sources]
+        across = [
+            map(partial(attend_across, view), source.memories)
+            for source, view in zip(brief.sources, views, strict=True)
+        ]
+        layers = list(zip(brief.layers, *across, strict=True))
+        copiers = [self._copier(source, view) for source, view in zip(brief.sources, views, strict=True)]
+        pieces = _joined([each for each, _ in copiers])
+        embedding, positions, share = self.embedding.weight, self.reply_positions.weight, self.dropout * self.training
 
-        views = [(source, source.sequences.readers(source.of_reply[reply])) for source in brief.sources]
-        for number, (layer, attend) in enumerate(zip(self.decoder, own, strict=True)):
-            states = layer(states, attend, *(attend_across(view, source.memories[number]) for source, view in views))
-        states = self.decoder_norm(states)
+        def decode(previous: Tensor, position: Tensor | int, word: Tensor, own: Sequence[Attend]) -> Outputs:
+            states = F.embedding(previous, embedding) + embed_position(position, positions)
+            if brief.guides is not None:
+                states = states + brief.guides.at(reply, word)
+            states = dropout(states * self.input_scale, share)
+            for (layer, *attends), attend in zip(layers, own, strict=True):
+                states = layer(states, attend, *attends)
+            states = self.decoder_norm(states)
+            query = self.copy_query(states)
+            return Outputs(brief.bands, states, _joined([match(query) for _, match in copiers]), pieces)
 
-        query, matches, pieces = self.copy_query(states), [], []
-        for source, (grid, reads, mask) in views:
-            pieces.append(source.pieces[reads[grid.row]])
-            match = grid.pack(grid.spread(query) @ source.copy_keys.index_select(0, reads).mT).float()
-            match = match * _COPY_WIDTH**-0.5 + self.write_bias * (pieces[-1] == START)
-            matches.append(match.masked_fill(~grid.pack(mask[:, 0]), IMPOSSIBLE))
-        copy_log_probs = torch.cat(matches, dim=1).log_softmax(-1)
-        return Outputs(self.softmax, self.embedding.weight, states, copy_log_probs, torch.cat(pieces, dim=1))
+        return decode
+
+    def _copier(self, source: Source, view: View) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """The pieces [T, C] that each token could copy, and their logits as a function of its query."""
+        grid, keys = view.grid, source.copy_keys.index_select(0, view.reads).mT
+        pieces = source.pieces.index_select(0, view.reads[grid.row])
+        bias = grid.pack(view.mask[:, 0]) + self.write_bias * (pieces == START)
+        return pieces, lambda query: bias.add(grid.pack(grid.spread(query).bmm(keys)), alpha=_COPY_WIDTH**-0.5)
 
     def _brief(
         self, posts: Sequence[Pieces], post_of: Tensor, latents: Sequence[Latent] | None, encoded: Posts | None = None
@@ -143,10 +162,15 @@ class GuidedGenerator(Generator):
             sources.append(
                 self._source(self.encode(sentences), each_its_own, self.sentence_memories, self.sentence_key)
             )
-        return Brief(sources, None if self.guide is None else self.guide.encode(latents))
+        guides, layers = None if self.guide is None else self.guide(latents), [layer.bind() for layer in self.decoder]
+        return Brief(sources, guides, layers, self.softmax.layers(self.embedding.weight))
 
     def _source(self, texts: Posts, of_reply: Tensor, memories: nn.ModuleList, copy_key: nn.Module) -> Source:
         ids, spread = texts.sequences.ids, texts.sequences.grid.spread
         pieces = ids.masked_fill(ids >= len(self.vocabulary), PAD)  # an appended tag is nothing to copy
         by_layer = [spread(project(texts.states)) for project in memories]
         return Source(texts.sequences, of_reply, by_layer, spread(copy_key(texts.states)), spread(pieces))
+
+
+def _joined(by_source: list[Tensor]) -> Tensor:
+    return torch.cat(by_source, dim=1) if len(by_source) > 1 else by_source[0]

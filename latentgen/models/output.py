@@ -1,15 +1,16 @@
 """The distribution over the next piece: written from the vocabulary, or copied from the post."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from latentgen.models.packing import IMPOSSIBLE
 from latentgen.text.vocabulary import START
 
-IMPOSSIBLE = -1e9  # finite, so that no gradient becomes NaN
+Bands = list[tuple[Tensor, Tensor]]  # the weight and bias of the head, then of each rarer band
 
 
 class BandedSoftmax(nn.Module):
@@ -21,53 +22,60 @@ class BandedSoftmax(nn.Module):
 
     def __init__(self, width: int, size: int) -> None:
         super().__init__()
-        self.edges = [0, size // 8, 3 * size // 8, size]
-        self.sizes = [high - low for low, high in pairwise(self.edges)]
+        self.sizes = [high - low for low, high in pairwise([0, size // 8, 3 * size // 8, size])]
         self.bands = nn.Embedding(len(self.sizes) - 1, width)
         self.bias = nn.Parameter(torch.zeros(size))
 
-    def log_prob_of(self, states: Tensor, embedding: Tensor, pieces: Tensor) -> Tensor:
-        head, *tails = self._layers(embedding)
-        band = torch.bucketize(pieces, pieces.new_tensor(self.edges[1:-1]), right=True)
-        in_head = torch.where(band == 0, pieces, self.sizes[0] + band - 1)
-        losses = F.cross_entropy(F.linear(states, *head).float(), in_head, reduction="none")
-        for number, tail in enumerate(tails, start=1):
-            rows = (band == number).nonzero()[:, 0]
-            logits = F.linear(states.index_select(0, rows), *tail).float()
-            losses = losses.index_add(
-                0, rows, F.cross_entropy(logits, pieces[rows] - self.edges[number], reduction="none")
-            )
-        return -losses
-
-    def probs(self, states: Tensor, embedding: Tensor, total: Tensor) -> Tensor:
-        """[T, V], each row adding up to its `total`."""
-        head, *tails = (F.linear(states, *layer).softmax(-1, torch.float32) for layer in self._layers(embedding))
-        common, *shares = head.mul_(total).split([self.sizes[0], *[1] * len(tails)], dim=1)
-        return torch.cat([common, *map(Tensor.mul_, tails, shares)], dim=1)
-
-    def _layers(self, embedding: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def layers(self, embedding: Tensor) -> Bands:
         (weight, bias), *tails = zip(embedding.split(self.sizes), self.bias.split(self.sizes), strict=True)
         return [(torch.cat([weight, self.bands.weight]), F.pad(bias, (0, len(tails)))), *tails]
 
 
-@dataclass(frozen=True)
-class Outputs:
+class Outputs(NamedTuple):
     """Attention to the post's START token is the share left to the vocabulary, so there is no gate to saturate."""
 
-    softmax: BandedSoftmax
-    embedding: Tensor  # [V, D]
+    bands: Bands
     states: Tensor  # [T, D]
-    copy_log_probs: Tensor  # [T, C]
+    copy_logits: Tensor  # [T, C]
     copy_pieces: Tensor  # [T, C]
 
-    def log_prob_of(self, pieces: Tensor) -> Tensor:
-        written = self.softmax.log_prob_of(self.states, self.embedding, pieces)
-        copied = torch.where(self.copy_pieces == pieces[:, None], 0.0, IMPOSSIBLE)
-        by_route = torch.where(self.copy_pieces == START, written[:, None], copied)
-        return (self.copy_log_probs + by_route).logsumexp(-1)
+    @property
+    def common(self) -> int:
+        return len(self.bands[0][1]) - len(self.bands[1:])
 
-    def probs(self) -> Tensor:
-        """[T, V]"""
-        copy_probs, is_start = self.copy_log_probs.exp(), self.copy_pieces == START
-        written = self.softmax.probs(self.states, self.embedding, (copy_probs * is_start).sum(-1, keepdim=True))
-        return written.scatter_add_(1, self.copy_pieces, copy_probs * ~is_start)
+    def log_prob_of(self, pieces: Tensor) -> Tensor:
+        copied = torch.where(self.copy_pieces == pieces[:, None], 0.0, IMPOSSIBLE)
+        by_route = torch.where(self.copy_pieces == START, self._written(pieces)[:, None], copied)
+        return (self.copy_logits.log_softmax(-1) + by_route).logsumexp(-1)
+
+    def common_probs(self) -> tuple[Tensor, Tensor]:
+        head, copies = self._head()
+        head.scatter_add_(1, self.copy_pieces.clamp(max=self.common), copies)
+        return head[:, : self.common], head[:, self.common :].sum(1, keepdim=True)
+
+    def probs(self, rows: Tensor | None) -> Tensor:
+        if rows is not None:
+            return Outputs(self.bands, *(column.index_select(0, rows) for column in self[1:])).probs(None)
+        head, copies = self._head()
+        common, *shares = head.split_with_sizes([self.common, 1, 1], dim=1)
+        tails = (F.linear(self.states, *band).softmax(-1, torch.float32) for band in self.bands[1:])
+        return torch.cat([common, *map(Tensor.mul_, tails, shares)], dim=1).scatter_add_(1, self.copy_pieces, copies)
+
+    def _head(self) -> tuple[Tensor, Tensor]:
+        """The chance of writing each common piece or from each band, and of copying each cell."""
+        attention = self.copy_logits.softmax(-1)
+        writing = attention * (self.copy_pieces == START)
+        head = F.linear(self.states, *self.bands[0]).softmax(-1, torch.float32)
+        return head.mul_(writing.sum(-1, keepdim=True)), attention.sub_(writing)
+
+    def _written(self, pieces: Tensor) -> Tensor:
+        head, *tails = self.bands
+        edges = list(accumulate((len(bias) for _, bias in tails[:-1]), initial=self.common))
+        band = torch.bucketize(pieces, pieces.new_tensor(edges), right=True)
+        in_head = torch.where(band == 0, pieces, self.common + band - 1)
+        losses = F.cross_entropy(F.linear(self.states, *head).float(), in_head, reduction="none")
+        for number, (edge, tail) in enumerate(zip(edges, tails, strict=True), start=1):
+            rows = (band == number).nonzero()[:, 0]
+            logits = F.linear(self.states.index_select(0, rows), *tail).float()
+            losses = losses.index_add(0, rows, F.cross_entropy(logits, pieces[rows] - edge, reduction="none"))
+        return -losses

@@ -6,10 +6,14 @@ several sequences share each row of a grid, kept apart by a mask.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
+
+IMPOSSIBLE = -1e9  # finite, so that no softmax or gradient becomes NaN
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Grid:
     row: Tensor  # [T]
     cell: Tensor  # [T], counted along the rows
     owners: Tensor  # [G, C]: the sequence in each cell, or -1
+    full: bool  # no cell is free
 
     @classmethod
     def place(cls, owner: Tensor, row: Tensor, rows: int) -> Self:
@@ -27,21 +32,21 @@ class Grid:
         columns = int(column.max()) + 1
         cell = row * columns + column
         owners = owner.new_full((rows * columns,), -1).index_copy_(0, cell, owner)
-        return cls(row, cell, owners.view(rows, columns))
+        return cls(row, cell, owners.view(rows, columns), len(owners) == len(cell))
 
     def spread(self, tokens: Tensor) -> Tensor:
         """[T, ...] to [G, C, ...], with zeros in the free cells."""
-        cells = tokens.new_zeros(self.owners.numel(), *tokens.shape[1:]).index_copy_(0, self.cell, tokens)
-        return cells.unflatten(0, self.owners.shape)
+        if not self.full:
+            tokens = tokens.new_zeros(self.owners.numel(), *tokens.shape[1:]).index_copy_(0, self.cell, tokens)
+        return tokens.reshape(self.owners.shape + tokens.shape[1:])
 
     def pack(self, cells: Tensor) -> Tensor:
         """[G, C, ...] to [T, ...]."""
-        return cells.flatten(0, 1).index_select(0, self.cell)
+        return cells.flatten(0, 1) if self.full else cells.flatten(0, 1).index_select(0, self.cell)
 
     def sees(self, key_owners: Tensor) -> Tensor:
-        """[G, 1, C, C']: a token attends within its own sequence. A free cell sees all, or its softmax would be NaN."""
-        queries = self.owners[:, None, :, None]
-        return (queries == key_owners[:, None, None, :]) | (queries < 0)
+        """[G, 1, C, C'], to add to scores: a token attends within its own sequence."""
+        return torch.where(self.owners[:, None, :, None] == key_owners[:, None, None, :], 0.0, IMPOSSIBLE)
 
 
 class View(NamedTuple):
@@ -66,7 +71,7 @@ class Sequences:
     def of(cls, sequences: Sequence[Sequence[int]], device: torch.device) -> Self:
         lengths = [len(sequence) for sequence in sequences]
         rows = _share_rows(lengths)
-        ids = torch.tensor([piece for sequence in sequences for piece in sequence], device=device)
+        ids = torch.as_tensor(np.fromiter(chain.from_iterable(sequences), np.int64, sum(lengths)), device=device)
         owner = owners(lengths, device)
         row_of = torch.tensor(rows, device=device)
         return cls(ids, owner, places_in_runs(owner), row_of, Grid.place(owner, row_of[owner], rows[-1] + 1))
@@ -97,7 +102,8 @@ class Sequences:
 
 def owners(sizes: Iterable[int], device: torch.device) -> Tensor:
     """The group of each member, for groups of these sizes laid end to end."""
-    return torch.repeat_interleave(torch.tensor(list(sizes))).to(device)
+    counts = np.fromiter(sizes, np.int64)
+    return torch.as_tensor(np.arange(len(counts)).repeat(counts), device=device)
 
 
 def pad(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -81,8 +81,11 @@ class Vocabulary:
         return _fill_slots(self._spell(words), rare)
 
     def decode(self, ids: Iterable[int], rare: Sequence[str]) -> str:
-        pieces = (self.pieces[i - RESERVED] if i >= RESERVED else rare[i - SLOTS.start] for i in ids if i > UNKNOWN)
-        return "".join(pieces).replace(WORD_END, "").strip()
+        return "".join(self.decode_words(ids, rare)).strip()
+
+    def decode_words(self, ids: Iterable[int], rare: Sequence[str]) -> list[str]:
+        pieces = [self.pieces[i - RESERVED] if i >= RESERVED else rare[i - SLOTS.start] for i in ids if i > UNKNOWN]
+        return "".join(pieces).removesuffix(WORD_END).split(WORD_END)
 
     def _spell(self, words: Sequence[str]) -> list[int | str]:
         """Piece ids, with each rare character left as it is."""

@@ -13,7 +13,7 @@ from latentgen.config import Config, StageName
 from latentgen.corpus.batches import plan_batches
 from latentgen.corpus.examples import Example
 from latentgen.decoding.ranking import Reply
-from latentgen.decoding.search import Beam, Hypothesis
+from latentgen.decoding.strategies import Beam
 from latentgen.latents.predictor import Predictor
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.measures import best_candidates
@@ -159,10 +159,11 @@ class JointStage(Stage):
             posts = self.encode(batch)
         (latents, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
 
-        found = [
-            next(iter(best), Hypothesis([], 0.0)) for best in self.responder.write(posts, samples, latents, Beam(1))
+        found = [best[0].pieces if best else () for best in self.responder.write(posts, samples, latents, Beam(1))]
+        drafts = [
+            self.responder.as_draft(self.responder.read(best, batch[i // samples].rare), 0.0, latents[i])
+            for i, best in enumerate(found)
         ]
-        drafts = [self.responder.read(best, batch[i // samples].rare, latents[i]) for i, best in enumerate(found)]
         groups = (
             [draft.reply for draft in drafts[start : start + samples]] for start in range(0, len(drafts), samples)
         )

@@ -9,7 +9,7 @@ from torch import Tensor
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
-from latentgen.decoding.search import Beam
+from latentgen.decoding.strategies import Beam
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
 from latentgen.training.task import Validation
@@ -39,7 +39,10 @@ class DevSet:
         posts = responder.generator.encode([example.post for example in self.prompts])
         found = responder.write(posts, 1, [example.latents[0] for example in self.prompts], Beam(1))
         return [
-            [responder.read(hypothesis, example.rare, example.latents[0]).candidate() for hypothesis in hypotheses]
+            [
+                responder.as_draft(responder.read(pieces, example.rare), 0.0, example.latents[0]).candidate()
+                for pieces, _ in hypotheses
+            ]
             for hypotheses, example in zip(found, self.prompts, strict=True)
         ]
 

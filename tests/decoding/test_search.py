@@ -5,7 +5,7 @@ import torch
 
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
-from latentgen.decoding.search import Beam, Sample
+from latentgen.decoding.strategies import Beam, Sample
 from latentgen.text.vocabulary import RESERVED, SLOTS
 from tests.toy import KINDS, random_responder
 
@@ -67,7 +67,7 @@ def test_even_a_random_model_writes_whole_words_and_as_many_as_the_pattern_has()
 )
 def test_sampling_follows_the_tempered_and_truncated_distribution(settings, odds):
     probs, draws = torch.tensor([0.0, 0.6, 0.0, 0.3, 0.1, 0.0]), 20_000
-    drawn = sampling(draws, **settings).choose(probs.expand(draws, -1), torch.arange(draws), 0)
+    drawn = sampling(draws, **settings).choose(probs.expand(draws, -1), torch.arange(draws), 0, common=2)
     shares = {piece: count / draws for piece, count in Counter(drawn.flatten().tolist()).items()}
     assert shares == pytest.approx({piece: odd / sum(odds.values()) for piece, odd in odds.items()}, abs=0.01)
 

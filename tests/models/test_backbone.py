@@ -8,7 +8,7 @@ from latentgen import Responder, UserError
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.bans import Bans
-from latentgen.decoding.search import Beam, Sample
+from latentgen.decoding.strategies import Beam, Sample
 from latentgen.text.vocabulary import RESERVED
 from tests.toy import FOODS, RIGHT_PATTERN, toy_bags
 

@@ -35,7 +35,7 @@ def test_the_next_piece_has_a_proper_distribution_and_training_sees_the_same_one
     pieces = torch.arange(RESERVED, generator.embedding.num_embeddings)
     post, sentence, zero = [START, RESERVED, RESERVED + 40, RESERVED], ["I", " want", " tea"], torch.tensor([0])
     with torch.no_grad():
-        (probs,) = generator.writer(generator.encode([post]), 1, [sentence]).step(zero + START, 0, zero, zero)
+        (probs,) = generator.writer(generator.encode([post]), [1], [sentence]).step(zero + START, 0, zero).probs(None)
         trained = generator([post], [pieces[:, None].tolist()], [sentence] * len(pieces))[::2]  # less each END
     assert probs.sum() == pytest.approx(1, abs=1e-5)
     torch.testing.assert_close(trained, probs[pieces].log(), atol=1e-4, rtol=0)

@@ -1,0 +1,44 @@
+"""What the peers' scripts share. Each takes a job as JSON, and prints its result as a last line of JSON."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+PAD, START, END, UNKNOWN = 0, 1, 2, 4
+_WARM_UP_SHARE = 0.1
+
+JOB = SimpleNamespace(**json.loads(sys.argv[1]))
+
+
+def read_ids(name: str) -> list[list[int]]:
+    return [list(map(int, line.split())) for line in Path(JOB.data, name).read_text().splitlines()]
+
+
+def report(result: object) -> None:
+    print("\n" + json.dumps(result))
+
+
+class Clock:
+    """Lets a trainer spend its seconds, or its tokens, and end at a rate of zero. Loading the data is free."""
+
+    started: float | None = None
+    tokens = 0
+
+    def start(self) -> None:
+        self.started = self.started or time.perf_counter()
+
+    @property
+    def progress(self) -> float:
+        return self.tokens / JOB.tokens if hasattr(JOB, "tokens") else self.seconds / JOB.seconds
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started if self.started else 0.0
+
+    def rate_share(self, _step: int) -> float:
+        return max(0.0, min(0.01 + self.progress / _WARM_UP_SHARE, (1 - self.progress) / (1 - _WARM_UP_SHARE)))
+
+    def tokens_per_second(self) -> float:
+        return self.tokens / self.seconds

@@ -1,0 +1,89 @@
+"""How the next piece is picked.
+
+Either strategy can often decide from the common pieces and a bound on the rest, and so spare most of the vocabulary.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+_NEGLIGIBLE = 1e-35  # the logarithm of 0 is several times slower
+
+
+@dataclass(frozen=True)
+class Beam:
+    """Keep the `width` likeliest replies. A width of 1 is greedy."""
+
+    width: int = 1
+    decides_early = True
+
+    def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
+        if self.width == 1:
+            return probs.max(-1, keepdim=True).indices
+        return probs.topk(min(self.width, probs.shape[1])).indices
+
+    def choose_common(self, probs: Tensor, rest: Tensor, request: Tensor, step: int) -> tuple[Tensor, Tensor]:
+        """The choice among the common pieces, and where it stands however the `rest` [R, 1] is spread."""
+        chosen = self.choose(probs, request, step, probs.shape[1])
+        return chosen, (probs.gather(1, chosen[:, -1:]) > rest)[:, 0] & (self.width <= probs.shape[1])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draw each piece. Every request has random numbers of its own, so its reply does not depend on the batch.
+
+    One number decides between the common pieces and the others, and a second picks among them.
+    """
+
+    temperature: float
+    noise: Tensor  # [requests, any even number], uniform
+    top_k: int | None = None
+    top_p: float = 1.0
+    width = 1
+
+    @property
+    def decides_early(self) -> bool:
+        return self.temperature <= 1 and not self._truncates
+
+    @property
+    def _truncates(self) -> bool:
+        return self.top_k is not None or self.top_p < 1
+
+    def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
+        side, draw = self._draws(request, step)
+        if self._truncates:
+            likeliest, pieces = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
+            cumulative = self._temper(likeliest, likeliest[:, :1]).cumsum_(-1)
+            kept = cumulative.gather(1, _place(cumulative, self.top_p * cumulative[:, -1:]))
+            return pieces.gather(1, _place(cumulative, draw * kept))
+        cumulative = self._temper(probs, probs.amax(-1, keepdim=True)).cumsum_(-1)
+        among_common, total = cumulative[:, common - 1, None], cumulative[:, -1:]
+        mass = torch.where(side * total <= among_common, draw * among_common, among_common.lerp(total, draw))
+        return _place(cumulative, mass)
+
+    def choose_common(self, probs: Tensor, rest: Tensor, request: Tensor, step: int) -> tuple[Tensor, Tensor]:
+        """Below a temperature of 1, the `rest` [R, 1] would weigh most if one piece had it all."""
+        side, draw = self._draws(request, step)
+        peak = probs.amax(-1, keepdim=True).maximum(rest)
+        cumulative = self._temper(probs, peak).cumsum_(-1)
+        among_common = cumulative[:, -1:]
+        settled = side * (among_common + self._temper(rest, peak)) < among_common
+        return _place(cumulative, draw * among_common), settled[:, 0]
+
+    def _draws(self, request: Tensor, step: int) -> tuple[Tensor, ...]:
+        start = 2 * step % self.noise.shape[1]
+        # Above 0, so never a piece of probability 0.
+        return (1 - self.noise[:, start : start + 2].index_select(0, request)).chunk(2, dim=1)
+
+    def _temper(self, probs: Tensor, peak: Tensor) -> Tensor:
+        """`(probs / peak) ** (1 / temperature)`, at a third of the cost of `pow`."""
+        ratios = probs / peak
+        if self.temperature == 1:
+            return ratios
+        return ratios.clamp(min=_NEGLIGIBLE).log2_().mul_(1 / self.temperature - 1).exp2_().mul_(ratios)
+
+
+def _place(cumulative: Tensor, mass: Tensor) -> Tensor:
+    # Clamped for a reply that no piece may continue, which then ends with probability 0.
+    return torch.searchsorted(cumulative, mass).clamp_(max=cumulative.shape[1] - 1)

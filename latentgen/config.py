@@ -31,8 +31,11 @@ class GeneratorConfig(Section):
     vocabulary_size: int | None = Field(None, ge=1, description="Subword pieces; at least the common characters.")
     max_post_pieces: int = Field(128, ge=2, description="A post and its context are cut to this many pieces.")
     max_reply_words: int = Field(64, ge=1, description="Longest reply that is trained on or written.")
-    batch_tokens: int | None = Field(None, ge=1, description="Reply pieces in a batch.")
+    batch_tokens: int | None = Field(None, ge=1, description="Reply pieces in a batch, over all processes.")
     learning_rate: float | None = Field(None, gt=0, description="Peak rate; lower for a wider model.")
+    optimizer: Literal["muon", "adamw"] = Field(
+        "muon", description="For the matrices of a generator that is not pretrained."
+    )
     weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
 
     @model_validator(mode="after")
@@ -123,6 +126,7 @@ class Config(Section):
     save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
     device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
     precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where the hardware has it.")
+    passes: int = Field(1, ge=1, description="Gradient accumulation: passes that a process cuts a batch into.")
     trackers: Texts = Field([], description="Accelerate trackers to log to, such as `tensorboard`.")
     generator: GeneratorConfig = GeneratorConfig()
     predictor: PredictorConfig = PredictorConfig()

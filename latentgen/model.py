@@ -17,7 +17,7 @@ from latentgen.decoding.bans import bans_of
 from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Restrictions, Rules
 from latentgen.decoding.search import Hypothesis, search
-from latentgen.decoding.strategies import Beam, Sample
+from latentgen.decoding.strategies import NOISE, Beam, Sample
 from latentgen.errors import UserError
 from latentgen.latents import PREDICTORS, form_of
 from latentgen.latents.predictor import Proposals
@@ -32,7 +32,6 @@ from latentgen.text.languages import get_language
 from latentgen.text.vocabulary import LONGEST_PIECE, SLOTS, Vocabulary
 
 _SLOTS = frozenset(SLOTS)
-_NOISE = 256  # numbers for each sample
 _SPARE_SAMPLES = 0.2  # as some come out the same
 
 
@@ -252,5 +251,5 @@ def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tenso
     """Random numbers that depend on the seed and the post, and not on what else is in the batch."""
     keys = (hashlib.sha256(repr((prompt.seed, turn, prompt.pieces)).encode()).digest() for prompt in prompts)
     streams = (np.random.default_rng(int.from_bytes(key)) for key in keys)
-    numbers = [stream.random((count, _NOISE), np.float32) for stream, count in zip(streams, counts, strict=True)]
+    numbers = [stream.random((count, NOISE), np.float32) for stream, count in zip(streams, counts, strict=True)]
     return torch.from_numpy(np.concatenate(numbers))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically
 from latentgen.files.text import local_path
 from latentgen.model import Model, Prompt
-from latentgen.models.hardware import choose_device
+from latentgen.models.hardware import choose_device, in_batches
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,13 @@ _SMALL_ON_CPU, _SMALL_ON_GPU = 5e6, 50e6  # weights
 _FURTHER_SAMPLINGS = 3
 _LEAST_LIGHTNESS = 0.08
 _SAMPLING_SETTINGS = {"temperature", "top_k", "top_p"}
+
+
+class Plan(NamedTuple):
+    n: int
+    forced: Latent | None
+    config: DecodingConfig
+    posts_at_once: int
 
 
 class Responder(Model):
@@ -123,6 +130,26 @@ class Responder(Model):
         settings: Mapping[str, Any] | None = None,
     ) -> Iterator[list[Candidate]]:
         """What `generate` gives for each post, in order, computed in batches."""
+        plan = self.plan(n, pattern=pattern, like=like, banned=banned, settings=settings)
+        bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
+        if not self.blueprint.config.reads_context and any(bag.context for bag in bags):
+            logger.warning("The context is not used, because this model's training data had none.")
+
+        def answer(some: Sequence[Bag]) -> list[list[Candidate]]:
+            return self.answer([self.prompt(bag, seed) for bag in some], plan)
+
+        return in_batches(answer, bags, plan.posts_at_once, self.generator.device)
+
+    def plan(
+        self,
+        n: int = 1,
+        *,
+        pattern: str | Latent | None = None,
+        like: str | None = None,
+        banned: Sequence[str] = (),
+        settings: Mapping[str, Any] | None = None,
+    ) -> Plan:
+        """Check a request. Posts whose plans are equal can be answered together."""
         if not 1 <= n <= MOST_CANDIDATES:
             raise UserError(f"The number of replies must be from 1 to {MOST_CANDIDATES}, not {n}.")
         named = {name.removeprefix("decoding."): value for name, value in flatten(settings or {}).items()}
@@ -130,28 +157,19 @@ class Responder(Model):
         forced = self._requested_latent(pattern, like, self.lengths(config))
         if not self.samples(config, forced) and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
             logger.warning("%s has no effect without method=sample.", unused[0])
-        bags = [Bag(post) if isinstance(post, str) else post for post in ([posts] if isinstance(posts, str) else posts)]
-        if not self.blueprint.config.reads_context and any(bag.context for bag in bags):
-            logger.warning("The context is not used, because this model's training data had none.")
         if self.predictor is not None and self.stage == "generator" and not forced:
             logger.warning("This model has not had the predictor stage, so it tries the same latents for every post.")
-        size = self._posts_at_once(config.drafts * (config.beam if config.method in ("mbr", "beam") else 1))
-        return (
-            candidates
-            for start in range(0, len(bags), size)
-            for candidates in self._answer(
-                [self.prompt(bag, seed) for bag in bags[start : start + size]], n, forced, config
-            )
-        )
+        if config.method == "greedy" and (forced or self.predictor is None):
+            n = 1  # there is no other greedy reply
+        lanes = config.drafts * (config.beam if config.method in ("mbr", "beam") else 1)
+        return Plan(n, forced, config, self._posts_at_once(lanes))
 
     def _posts_at_once(self, replies_to_each: int) -> int:
         return max(1, round((_LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU) * self.lightness) // replies_to_each)
 
-    def _answer(
-        self, prompts: Sequence[Prompt], n: int, forced: Latent | None, config: DecodingConfig
-    ) -> list[list[Candidate]]:
-        if config.method == "greedy" and (forced or self.predictor is None):
-            n = 1  # there is no other greedy reply
+    def answer(self, prompts: Sequence[Prompt], plan: Plan) -> list[list[Candidate]]:
+        """One batch, of about `plan.posts_at_once` posts at most."""
+        n, forced, config, _ = plan
         drafts = self.draft(prompts, config, forced)
         if config.method in ("greedy", "beam"):
             drafts = [sorted(group, key=likelihood, reverse=True) for group in drafts]

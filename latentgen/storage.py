@@ -58,7 +58,7 @@ class Blueprint:
 
     def unseen(self, bags: Sequence[Bag]) -> list[Bag]:
         """The bags whose posts the model has not trained on."""
-        digests = post_digests(bag.post for bag in bags)
+        digests = post_digests(post_key(bag.post) for bag in bags)
         return [bag for bag, digest in zip(bags, digests, strict=True) if digest not in self.training_posts]
 
     def save(self, folder: Path) -> None:
@@ -89,8 +89,8 @@ class Blueprint:
         return cls(config, vocabulary, lexicon, tags, candidates, training_posts, examples)
 
 
-def post_digests(posts: Iterable[str]) -> list[str]:
-    return [hashlib.blake2b(post_key(post).encode(errors="replace"), digest_size=6).hexdigest() for post in posts]
+def post_digests(keys: Iterable[str]) -> list[str]:
+    return [hashlib.blake2b(key.encode(errors="replace"), digest_size=6).hexdigest() for key in keys]
 
 
 def find_model(name: str | Path) -> Path:
@@ -140,5 +140,5 @@ def read_versioned(path: Path) -> dict[str, Any]:
 def _checksum(tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].numpy().tobytes())
+        digest.update(tensors[name].numpy().reshape(-1))
     return digest.hexdigest()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def plan_batches(sizes: Sequence[int], budget: int, seed: Sequence[int]) -> list[np.ndarray]:
+def plan_batches(sizes: Sequence[int] | np.ndarray, budget: int, seed: Sequence[int]) -> list[np.ndarray]:
     """Shuffle the examples' indices, and cut them into batches whose sizes add up to about `budget`.
 
     Batches are not sorted by length. The model packs its sequences, so sorting would save little and bias each step.

@@ -1,16 +1,21 @@
 """Tagged bags as piece ids, ready to train on."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from latentgen.candidate import Latent
-from latentgen.corpus.tagged import TaggedBag
+from latentgen.corpus.stored import Lazy, spread
+from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
 from latentgen.text.vocabulary import Vocabulary
 
-# A larger bag becomes several examples, so that no single one overruns a batch.
-_MOST_REPLIES = 32
+# A larger corpus is encoded batch by batch, and its vocabulary, lexicon and latents come from about this many pairs.
+PAIRS_IN_MEMORY = 150_000
+_MOST_REPLIES = 32  # a larger bag becomes several examples, so that no single one overruns a batch
+_MEASURED = 500
 
 
 class Example(NamedTuple):
@@ -26,13 +31,58 @@ class Example(NamedTuple):
         return max(sum(map(len, self.replies)), len(self.post) // 4)
 
 
-def encode_bag(
-    bag: TaggedBag, vocabulary: Vocabulary | BackboneVocabulary, max_post_pieces: int, label: Callable[[Tagged], Latent]
-) -> list[Example]:
-    post, rare = vocabulary.encode_post(bag.turns, max_post_pieces)
-    examples = []
-    for start in range(0, len(bag.replies), _MOST_REPLIES):
-        replies = bag.replies[start : start + _MOST_REPLIES]
-        pieces = [vocabulary.encode_reply(reply.words, rare) for reply in replies]
-        examples.append(Example(post, rare, pieces, list(map(label, replies)), bag))
-    return examples
+class Encoder(NamedTuple):
+    vocabulary: Vocabulary | BackboneVocabulary
+    max_post_pieces: int
+    label: Callable[[Tagged], Latent]
+
+    def __call__(self, bag: TaggedBag, start: int = 0, count: int = _MOST_REPLIES) -> Example:
+        post, rare = self.vocabulary.encode_post(bag.turns, self.max_post_pieces)
+        replies = bag.replies[start : start + count]
+        pieces = [self.vocabulary.encode_reply(reply.words, rare) for reply in replies]
+        return Example(post, rare, pieces, list(map(self.label, replies)), bag)
+
+    def whole(self, bag: TaggedBag) -> list[Example]:
+        return [self(bag, start) for start in range(0, len(bag.replies), _MOST_REPLIES)]
+
+
+class Examples(NamedTuple):
+    """A training set, cut two ways."""
+
+    by_post: Sequence[Example]
+    sizes: np.ndarray  # of those
+    by_pair: Sequence[Example]
+
+    @classmethod
+    def held(cls, examples: list[Example]) -> Self:
+        post, place = _runs(np.array([len(example.replies) for example in examples]))
+
+        def pair(i: int) -> Example:
+            example, only = examples[post[i]], slice(place[i], place[i] + 1)
+            return example._replace(replies=example.replies[only], latents=example.latents[only])
+
+        return cls(examples, np.array([example.size for example in examples]), Lazy(len(post), pair))
+
+    @classmethod
+    def of(cls, corpus: TaggedCorpus, encode: Encoder) -> Self:
+        if len(corpus.reply_words) <= PAIRS_IN_MEMORY:
+            return cls.held([example for bag in corpus.tagged for example in encode.whole(bag)])
+        bag, place = _runs(corpus.reply_counts)
+        firsts = np.flatnonzero(place % _MOST_REPLIES == 0)
+        by_post = Lazy(len(firsts), lambda i: encode(corpus.tagged[bag[firsts[i]]], place[firsts[i]]))
+        by_pair = Lazy(len(bag), lambda i: encode(corpus.tagged[bag[i]], place[i], count=1))
+        words, measured = np.add.reduceat(corpus.reply_words, firsts), spread(len(firsts), _MEASURED)
+        size_of_word = sum(by_post[i].size for i in measured) / words[measured].sum()
+        return cls(by_post, np.ceil(words * size_of_word).astype(np.int64), by_pair)
+
+
+def sample_of(corpus: TaggedCorpus) -> list[TaggedBag]:
+    """All of a corpus, or bags from all through a large one."""
+    bags = len(corpus.tagged)
+    return [corpus.tagged[i] for i in spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))]
+
+
+def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of these sizes laid end to end, each member's group and its place there."""
+    group = np.arange(len(counts), dtype=np.int32).repeat(counts)
+    return group, (np.arange(len(group)) - (counts.cumsum() - counts)[group]).astype(np.int32)

@@ -2,7 +2,7 @@
 
 import random
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.turns import legible
@@ -23,9 +23,8 @@ def post_key(text: str) -> str:
     return key
 
 
-def hold_out(bags: Sequence[Bag], seed: int) -> tuple[list[Bag], list[Bag]]:
-    """Training and dev bags, each in the order given. Dev gets about a tenth of the posts."""
-    keys = [post_key(bag.post) for bag in bags]
+def held_out_keys(keys: Iterable[str], seed: int) -> set[str]:
+    """About a tenth of the posts."""
     distinct = sorted(set(keys))  # so that the order of the rows does not change the split
     if len(distinct) < 2:
         raise UserError(
@@ -33,12 +32,7 @@ def hold_out(bags: Sequence[Bag], seed: int) -> tuple[list[Bag], list[Bag]]:
             "Add data, or name a dev set with --dev."
         )
     count = max(1, min(_MOST_HELD_OUT, round(_HELD_OUT_SHARE * len(distinct))))
-    held_out = set(random.Random(seed).sample(distinct, count))
-    train: list[Bag] = []
-    dev: list[Bag] = []
-    for bag, key in zip(bags, keys, strict=True):
-        (dev if key in held_out else train).append(bag)
-    return train, dev
+    return set(random.Random(seed).sample(distinct, count))
 
 
 def without_posts(bags: Iterable[Bag], held_out: Iterable[Bag]) -> list[Bag]:

@@ -3,22 +3,29 @@
 import logging
 import sys
 from collections.abc import Sequence
+from functools import cache, partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
-from pyarrow import feather
+import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.files.cache import cache_path, store
+from latentgen.corpus.stored import Lazy, StoredBags
+from latentgen.files.cache import cached_table
 from latentgen.text.language import Language, Tagged
-from latentgen.text.tagging import tag_all
+from latentgen.text.tagging import in_chunks
 
 logger = logging.getLogger(__name__)
 
 _CACHED_FROM = 5000  # texts; fewer are tagged about as fast as a cache is checked
-_SCHEMA = pa.schema({"words": pa.list_(pa.string()), "tags": pa.list_(pa.string())})
+_TEXTS_IN_CHUNK = 5000
+_GAP = "\n"  # never part of a word or a tag
+_TEXTS = pa.list_(pa.string())
+_SCHEMA = pa.schema(
+    {"turns": _TEXTS, "words": _TEXTS, "tags": _TEXTS, "lengths": pa.list_(pa.int32()), "untagged": pa.string()}
+)
 
 
 class TaggedBag(NamedTuple):
@@ -30,38 +37,81 @@ def turns_of(bag: Bag) -> list[str]:
     return [bag.post, *reversed(bag.context)]
 
 
-def tag_bags(bags: Sequence[Bag], language: Language) -> list[TaggedBag]:
-    texts = list(dict.fromkeys(text for bag in bags for text in (*turns_of(bag), *bag.responses)))
-    tagged = dict(zip(texts, _tag_with_cache([language.tidy(text) for text in texts], language), strict=True))
-    return [
-        TaggedBag([tagged[turn].words for turn in turns_of(bag)], [tagged[reply] for reply in bag.responses])
-        for bag in bags
-    ]
+class TaggedCorpus:
+    """The replies of up to `most_words` words, in the bags that have any."""
+
+    def __init__(self, stored: StoredBags, language: Language, most_words: int) -> None:
+        self._table, self._most_words = _tag_with_cache(stored, language), most_words
+        lengths = self._table["lengths"]
+        owner, words = pc.list_parent_indices(lengths).to_numpy(), pc.list_flatten(lengths).to_numpy()
+        chosen = np.zeros(len(lengths), bool)
+        chosen[stored.rows] = True
+        usable = chosen[owner] & (words > 0) & (words <= most_words)
+        counts = np.bincount(owner[usable], minlength=len(lengths))
+
+        self.stored = stored.where(counts[stored.rows] > 0)
+        self.reply_counts, self.reply_words = counts[self.stored.rows], words[usable]
+        self.tagged: Sequence[TaggedBag] = Lazy(len(self.reply_counts), self._tagged)
+        self.bags: Sequence[Bag] = Lazy(len(self.reply_counts), partial(self._bag, self.stored.bags))
+        self.too_long = np.flatnonzero(chosen[owner] & (words > most_words))  # among all the table's replies
+        self.untagged: str | None = next(iter(self._table["untagged"].filter(chosen).drop_null()[:1].to_pylist()), None)
+
+    def first_too_long(self) -> str:
+        return pc.list_flatten(self.stored.table["responses"])[int(self.too_long[0])].as_py()
+
+    @property
+    def has_context(self) -> bool:
+        return bool(pc.list_value_length(self.stored.table["context"]).to_numpy()[self.stored.rows].any())
+
+    def _tagged(self, place: int) -> TaggedBag:
+        turns, words, tags, lengths = (
+            column[int(self.stored.rows[place])].as_py() for column in self._table.columns[:4]
+        )
+        replies = zip(words, tags, lengths, strict=True)
+        return TaggedBag(
+            [_parts(turn) if turn else [] for turn in turns],
+            [Tagged(_parts(words), _parts(tags)) for words, tags, length in replies if 0 < length <= self._most_words],
+        )
+
+    def _bag(self, whole: Sequence[Bag], place: int) -> Bag:
+        bag, lengths = whole[place], self._table["lengths"][int(self.stored.rows[place])].as_py()
+        replies = (text for text, length in zip(bag.responses, lengths, strict=True) if 0 < length <= self._most_words)
+        return Bag(bag.post, tuple(replies), bag.context)
 
 
-def _tag_with_cache(texts: list[str], language: Language) -> list[Tagged]:
-    if len(texts) < _CACHED_FROM or language.tagger == "given":
-        return list(tag_all(language, texts))
-    path = cache_path("tagged", [version("latentgen"), language.tagger, version(language.tagger), texts], ".arrow")
-    try:
-        return _read(path)
-    except (OSError, pa.ArrowException):  # absent or damaged: either way it can be made again
-        logger.info("Tagging %s texts with %s", f"{len(texts):,}", language.tagger)
-    tagged = list(tag_all(language, texts))
-    _write(path, tagged)
-    return tagged
+def _parts(joined: str) -> list[str]:
+    return list(map(sys.intern, joined.split(_GAP)))
 
 
-def _read(path: Path) -> list[Tagged]:
-    return [
-        Tagged(list(map(sys.intern, words)), list(map(sys.intern, tags)))
-        for batch in feather.read_table(path).to_batches()
-        for words, tags in zip(batch["words"].to_pylist(), batch["tags"].to_pylist(), strict=True)
-    ]
+def _tag_with_cache(stored: StoredBags, language: Language) -> pa.Table:
+    """Every row is tagged, so that one file serves every split."""
+    table = stored.table
+    texts = len(table) + sum(
+        pc.sum(pc.list_value_length(table[name])).as_py() or 0 for name in ("responses", "context")
+    )
+
+    def tag() -> pa.Table:
+        if texts >= _CACHED_FROM:
+            logger.info("Tagging %s texts with %s", f"{texts:,}", language.tagger)
+        bags, size = StoredBags.whole(table).bags, max(1, _TEXTS_IN_CHUNK * len(table) // max(1, texts))
+        chunks = Lazy(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
+        return pa.Table.from_batches(in_chunks(_tag_chunk, language, chunks, texts), _SCHEMA)
+
+    if texts < _CACHED_FROM:
+        return tag()
+    tagger = language.tagger if language.tagger == "given" else [language.tagger, version(language.tagger)]
+    return cached_table("tagged", [version("latentgen"), tagger, stored.digest], tag)
 
 
-def _write(path: Path, tagged: list[Tagged]) -> None:
-    table = pa.table([[text.words for text in tagged], [text.tags for text in tagged]], schema=_SCHEMA)
-    sink = pa.BufferOutputStream()
-    feather.write_feather(table, sink)
-    store(path, sink.getvalue().to_pybytes())
+def _tag_chunk(language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
+    @cache
+    def tag(text: str) -> tuple[str, str, int, bool]:
+        words, tags = language.tag(language.tidy(text))
+        return _GAP.join(words), _GAP.join(tags), len(words), all(tags)
+
+    rows = []
+    for bag in bags:
+        words, tags, lengths, complete = zip(*map(tag, bag.responses), strict=True)
+        untagged = None if all(complete) else bag.responses[complete.index(False)]
+        rows.append(([tag(turn)[0] for turn in turns_of(bag)], words, tags, lengths, untagged))
+    return pa.record_batch(list(zip(*rows, strict=True)), schema=_SCHEMA)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+NOISE = 256  # the numbers that a sample needs; a very long one uses them again
 _NEGLIGIBLE = 1e-35  # the logarithm of 0 is several times slower
 
 

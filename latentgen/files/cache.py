@@ -7,12 +7,15 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import platformdirs
 
 from latentgen.files.atomic import write_atomically
+
+if TYPE_CHECKING:
+    import pyarrow
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +26,7 @@ def cache_path(kind: str, inputs: Sequence[Any], suffix: str) -> Path:
     return folder / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
 
 
-def store(path: Path, content: bytes) -> None:
+def store(path: Path, content: bytes | memoryview) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the corpus's text
         write_atomically(path, content)
@@ -41,3 +44,27 @@ def cached_array(kind: str, inputs: Sequence[Any], make: Callable[[], np.ndarray
     np.save(content, array)
     store(path, content.getvalue())
     return array
+
+
+def cached_table(kind: str, inputs: Sequence[Any], make: Callable[[], "pyarrow.Table"]) -> "pyarrow.Table":
+    """Mapped from its file, so that processes share it and only what is used takes memory."""
+    import pyarrow as pa
+
+    def mapped() -> pa.Table | None:
+        try:
+            table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+            table.validate(full=True)
+        except (OSError, pa.ArrowException):  # absent or damaged: either way it can be made again
+            return None
+        return table
+
+    path = cache_path(kind, inputs, ".arrow")
+    if (table := mapped()) is None:
+        made, content = make(), pa.BufferOutputStream()
+        with pa.ipc.new_file(content, made.schema) as writer:
+            writer.write_table(made)
+        store(path, memoryview(content.getvalue()))
+        table = mapped() or made
+        del made, content, writer
+        pa.default_memory_pool().release_unused()
+    return table

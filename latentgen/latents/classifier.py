@@ -41,10 +41,12 @@ class Classifier(Predictor):
         order = log_probs[:, suitable].argsort(dim=1, descending=True, stable=True)
         return self._proposals(log_probs, suitable[order[:, :count]])
 
-    def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:
+    def explore(self, posts: Posts, noise: Tensor, reference: Self) -> Exploration:
         log_probs = self(posts)
         probs = log_probs.exp()
-        proposals = self._proposals(log_probs, probs.multinomial(count, replacement=True))
+        cumulative = probs.detach().cumsum(1)
+        drawn = torch.searchsorted(cumulative, (1 - noise[..., 0]) * cumulative[:, -1:])
+        proposals = self._proposals(log_probs, drawn.clamp_(max=probs.shape[1] - 1))
         return Exploration(proposals, -(probs * log_probs).sum(1), (probs * (log_probs - reference(posts))).sum(1))
 
     def _proposals(self, log_probs: Tensor, choices: Tensor) -> Proposals:

@@ -65,9 +65,9 @@ class PosGenerator(Predictor):
         log_probs = torch.tensor([hypothesis.log_prob for hypothesis in hypotheses]).view(len(found), -1)
         return Proposals(list(map(self._pattern, hypotheses)), log_probs)
 
-    def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:
-        device, longest = posts.states.device, 2 * max(map(len, self.candidates))
-        sample = Sample(1.0, torch.rand(len(posts.pieces) * count, 2 * longest, device=device))
+    def explore(self, posts: Posts, noise: Tensor, reference: Self) -> Exploration:
+        device, count, longest = posts.states.device, noise.shape[1], 2 * max(map(len, self.candidates))
+        sample = Sample(1.0, noise.flatten(0, 1))
         patterns = [self._pattern(best) for best, *_ in self._write(posts, count, sample, range(1, longest + 1))]
         targets, post_of = self._targets(patterns), owners([count] * len(posts.pieces), device)
         own, before = self(posts, targets, post_of), reference(posts, targets, post_of)

@@ -25,6 +25,9 @@ class PosSampler(Classifier):
     def __init__(self, candidates: Sequence[Latent], width: int, tags: Sequence[str] = ()) -> None:
         super().__init__(candidates, width)
         self.register_buffer("traits", _traits(candidates), persistent=False)
+        used = sorted({tag for pattern in candidates for tag in pattern})
+        self._letters = {tag: chr(place) for place, tag in enumerate(used, start=1)}
+        self._spelled_candidates = self._spelled(candidates)
         self.by_pattern = nn.Linear(width, len(candidates))
         self.by_trait = nn.Linear(width, self.traits.shape[1])
         for parameter in (*self.by_pattern.parameters(), *self.by_trait.parameters()):
@@ -53,14 +56,23 @@ class PosSampler(Classifier):
 
         A reply that is far from every candidate says little about which of them suits its post, and so counts for less.
         """
-        distances = torch.from_numpy(process.cdist(patterns, self.candidates, scorer=Levenshtein.normalized_distance))
+        distances = torch.from_numpy(
+            process.cdist(self._spelled(patterns), self._spelled_candidates, scorer=Levenshtein.normalized_distance)
+        )
         least = distances.amin(1, keepdim=True)
         nearest = distances == least
         return (nearest / nearest.sum(1, keepdim=True) * torch.exp(-least / _NEAR)).to(self.traits)
 
     def loss(self, posts: Posts, latents: Sequence[Sequence[Latent]]) -> Tensor:
         labels = self.labels([pattern for bag in latents for pattern in bag])
-        return -(labels * self(posts)[owners(map(len, latents), labels.device)]).sum(1) / labels.sum(1).mean()
+        return -(labels * self(posts)[owners(map(len, latents), labels.device)]).sum(1)
+
+    def weight(self, latents: Sequence[Latent]) -> float:
+        return float(self.labels(latents).sum())
+
+    def _spelled(self, patterns: Sequence[Latent]) -> list[str]:
+        """A letter for each tag, since rapidfuzz compares strings many at a time."""
+        return ["".join([self._letters.get(tag, "\0") for tag in pattern]) for pattern in patterns]
 
 
 def _traits(candidates: Sequence[Latent]) -> Tensor:

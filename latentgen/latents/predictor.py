@@ -1,7 +1,7 @@
 """What training and generation need from a kind of latent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from torch import Tensor, nn
@@ -40,7 +40,7 @@ class Predictor(nn.Module, ABC):
     def prepare(self, replies: Sequence[Tagged], config: Config) -> None:
         """Give a new predictor whatever it takes from the corpus before training."""
 
-    def labeller(self, replies: Sequence[Tagged], dev: Sequence[Tagged], config: Config) -> Callable[[Tagged], Latent]:
+    def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Callable[[Tagged], Latent]:
         """From any of these replies to the latent that it is trained under."""
         return lambda reply: reply.tags
 
@@ -48,10 +48,14 @@ class Predictor(nn.Module, ABC):
     def loss(self, posts: Posts, latents: Sequence[Sequence[Latent]]) -> Tensor:
         """The pretraining loss of each reply, given the latents of each post's replies."""
 
+    def weight(self, latents: Sequence[Latent]) -> float:
+        """What the replies with these latents count for, in a mean of their losses."""
+        return len(latents)
+
     @abstractmethod
     def likeliest(self, posts: Posts, count: int, lengths: range) -> Proposals:
         """Up to `count` latents for each post, fit for a reply whose number of words is in `lengths`."""
 
     @abstractmethod
-    def explore(self, posts: Posts, count: int, reference: Self) -> Exploration:
-        """`count` independent samples for each post, for REINFORCE."""
+    def explore(self, posts: Posts, noise: Tensor, reference: Self) -> Exploration:
+        """Independent samples for REINFORCE, from uniform `noise` [P, samples, any even number]."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -72,7 +72,7 @@ class SentenceSampler(Classifier):
         traits = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -_TRAITS:]
         self.traits[:, : traits.shape[1]] = 0.3 * traits / traits.std().nan_to_num().clamp(min=1e-6)
 
-    def labeller(self, replies: Sequence[Tagged], dev: Sequence[Tagged], config: Config) -> Callable[[Tagged], Latent]:
+    def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Callable[[Tagged], Latent]:
         """A reply's nearest candidate by cosine, other than itself and its near-copies: they teach only copying."""
         texts, vectors, candidates = self._embed(replies, config)
         dev_texts, dev_vectors = _embed_distinct(dev, (), config)
@@ -95,7 +95,7 @@ class SentenceSampler(Classifier):
         labels = [self.places[tuple(words)] for bag in latents for words in bag]
         return -self(posts)[owners(map(len, latents), self.bias.device), labels]
 
-    def _embed(self, replies: Sequence[Tagged], config: Config) -> tuple[list[str], np.ndarray, np.ndarray]:
+    def _embed(self, replies: Iterable[Tagged], config: Config) -> tuple[list[str], np.ndarray, np.ndarray]:
         """The distinct texts, their vectors, and the candidates' vectors."""
         candidates = ["".join(words) for words in self.candidates]
         texts, vectors = _embed_distinct(replies, candidates, config)
@@ -103,7 +103,7 @@ class SentenceSampler(Classifier):
         return texts, vectors, vectors[[rows[text] for text in candidates]]
 
 
-def _embed_distinct(replies: Sequence[Tagged], others: Sequence[str], config: Config) -> tuple[list[str], np.ndarray]:
+def _embed_distinct(replies: Iterable[Tagged], others: Sequence[str], config: Config) -> tuple[list[str], np.ndarray]:
     texts = sorted({reply.text for reply in replies}.union(others))
     return texts, embed(texts, config.predictor.encoder, config.device)
 

@@ -1,8 +1,19 @@
-"""Which device to run on, and in which precision."""
+"""Which device to run on, in which precision, and on how many threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
+from typing import TypeVar
 
 import torch
 
 from latentgen.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 4  # more would only wait for the interpreter
+_BATCHES_FOR_WORKER = 4  # in one round, so that few workers wait for the slowest
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -22,3 +33,34 @@ def has_fast_bf16(device: torch.device) -> bool:
         return False
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def in_batches(
+    work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], size: int, device: torch.device
+) -> Iterator[Result]:
+    """The result for each item, in order.
+
+    A decoding step is too small to share well among cores, so on a CPU each core takes batches of its own.
+    """
+    threads = torch.get_num_threads()
+    workers = min(threads, _MOST_WORKERS) if device.type == "cpu" and 2 * len(items) > size else 1
+    if workers == 1:
+        for start in range(0, len(items), size):
+            yield from work(items[start : start + size])
+        return
+    in_round = size * workers * _BATCHES_FOR_WORKER
+    for start in range(0, len(items), in_round):
+        count = min(in_round, len(items) - start)
+        batches = min(count, workers * -(-count // (size * workers)))
+        cuts = [start + count * cut // batches for cut in range(batches + 1)]
+        try:
+            with ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(threads // workers,)) as pool:
+                results = list(pool.map(work, (items[low:high] for low, high in pairwise(cuts))))
+        finally:
+            torch.set_num_threads(threads)  # the workers' number also became that of any later thread
+        yield from chain.from_iterable(results)
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # a thread's first use takes the process's number, and would undo the next line
+    torch.set_num_threads(count)

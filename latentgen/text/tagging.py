@@ -1,26 +1,37 @@
 """Tagging many texts at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
 
 from latentgen.text.language import Language, Tagged
 
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
 _CHUNK = 2000
-# Only jieba is slow enough to repay the seconds that workers take to start, and only on this many texts.
-_PARALLEL_FROM = 12_000
+# The texts that repay the second or two that a worker takes to start.
+_TEXTS_FOR_WORKER, _TEXTS_FOR_JIEBA_WORKER = 100_000, 6000
 
 
 def tag_all(language: Language, texts: Sequence[str]) -> Iterator[Tagged]:
-    """Each text's words and tags, in order, on every core when that is faster."""
-    if language.tagger != "jieba" or len(texts) < _PARALLEL_FROM:
-        yield from map(language.tag, texts)
-        return
+    """Each text's words and tags, in order."""
+    chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
+    return chain.from_iterable(in_chunks(_tag_chunk, language, chunks, len(texts)))
+
+
+def in_chunks(
+    work: Callable[[Language, Chunk], Result], language: Language, chunks: Sequence[Chunk], texts: int
+) -> Iterator[Result]:
+    """The result for each chunk, in order, on every core when that is faster."""
+    workers = texts // (_TEXTS_FOR_JIEBA_WORKER if language.tagger == "jieba" else _TEXTS_FOR_WORKER)
+    if workers < 2:
+        return (work(language, chunk) for chunk in chunks)
 
     from joblib import Parallel, cpu_count, delayed
 
-    chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
-    workers = Parallel(n_jobs=min(cpu_count(), len(chunks) // 3), return_as="generator", idle_worker_timeout=5)
-    for tagged in workers(delayed(_tag_chunk)(language, chunk) for chunk in chunks):
-        yield from tagged
+    pool = Parallel(n_jobs=min(cpu_count(), workers), return_as="generator", idle_worker_timeout=5)
+    return pool(delayed(work)(language, chunk) for chunk in chunks)
 
 
 def _tag_chunk(language: Language, texts: Sequence[str]) -> list[Tagged]:

@@ -4,6 +4,7 @@ import logging
 import shlex
 from pathlib import Path
 
+from latentgen.corpus.stored import some_of, spread
 from latentgen.reports.listing import listing
 from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import build_scorecard
@@ -12,23 +13,25 @@ from latentgen.responder import Responder
 from latentgen.training.data import Split, unseen_dev
 from latentgen.training.log import read_log
 from latentgen.training.run import TWO_STAGE
-from latentgen.training.validation import spread
 
 logger = logging.getLogger(__name__)
 
 REPORT = "report.html"
 _POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
+_POSTS_RETRIEVED_FROM = 100_000
 
 
 def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
     dev = unseen_dev(split, responder.blueprint)
-    bags = [dev[i] for i in spread(len(dev), round(_POSTS_SCORED * responder.lightness))]
+    bags = some_of(dev, round(_POSTS_SCORED * responder.lightness))
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
     if responder.stage == "joint" and (folder / TWO_STAGE).exists():
         models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.generator.device))
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
-    scorecard = build_scorecard(systems, bags, responder.language, training=split.train)
+    scorecard = build_scorecard(
+        systems, bags, responder.language, training=some_of(split.train.bags, _POSTS_RETRIEVED_FROM)
+    )
     write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)})
     if quiet:
         return

@@ -1,18 +1,16 @@
 """From the user's sources to tagged training and dev sets."""
 
-import hashlib
-import json
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from latentgen.config import Config
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.reading import read_bags
-from latentgen.corpus.splitting import hold_out, without_posts
-from latentgen.corpus.tagged import TaggedBag, tag_bags
+from latentgen.corpus.splitting import held_out_keys
+from latentgen.corpus.stored import StoredBags, read_stored
+from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.errors import UserError
 from latentgen.latents import form_of
 from latentgen.storage import Blueprint
@@ -24,8 +22,8 @@ DEMO = Path(__file__).parents[1] / "corpus" / "demo"
 
 
 class Split(NamedTuple):
-    train: list[Bag]
-    dev: list[Bag]
+    train: StoredBags
+    dev: StoredBags
     digests: dict[str, str]
 
 
@@ -37,22 +35,23 @@ def demo_corpus(language: str) -> Path:
 
 
 def read_split(data: Any, dev: Any, config: Config) -> Split:
-    bags = read_bags(data, config.columns)
-    given = [] if dev is None else read_bags(dev, config.columns)
-    digests = {"data": _digest(bags), "dev": _digest(given)}
-    if not given:
-        return Split(*hold_out(bags, config.seed), digests)
-    train = without_posts(bags, given)
-    if not train:
+    whole = read_stored(data, config.columns)
+    given = StoredBags.of([]) if dev is None else read_stored(dev, config.columns)
+    digests, keys = {"data": whole.digest, "dev": given.digest}, whole.keys()
+    dev_keys = set(given.keys()) or held_out_keys(keys, config.seed)
+    in_dev = np.array([key in dev_keys for key in keys])
+    if dev is None:
+        return Split(whole.where(~in_dev), whole.where(in_dev), digests)
+    if in_dev.all():
         raise UserError("Every training post is also in the dev set. Leave out --dev, and some posts are held out.")
-    if len(train) < len(bags):
-        logger.warning("Left %s posts out of training, because they are in the dev set.", f"{len(bags) - len(train):,}")
-    return Split(train, given, digests)
+    if in_dev.any():
+        logger.warning("Left %s posts out of training, because they are in the dev set.", f"{in_dev.sum():,}")
+    return Split(whole.where(~in_dev), given, digests)
 
 
 def unseen_dev(split: Split, blueprint: Blueprint) -> list[Bag]:
     """The dev set, less any posts that a model which the run started from had trained on."""
-    unseen = blueprint.unseen(split.dev)
+    unseen = blueprint.unseen(list(split.dev.bags))
     if not unseen:
         raise UserError(
             "The `init` model has trained on every held-out post. Give --dev with posts that are new to it."
@@ -60,32 +59,17 @@ def unseen_dev(split: Split, blueprint: Blueprint) -> list[Bag]:
     return unseen
 
 
-def tag_usable(bags: Sequence[Bag], language: Language, config: Config, name: str) -> tuple[list[Bag], list[TaggedBag]]:
+def tag_usable(bags: StoredBags, language: Language, config: Config, name: str) -> TaggedCorpus:
     """The bags with their words and tags, less the replies that are too long to train on."""
     limit = config.generator.max_reply_words
-    usable, tagged_usable, too_long = [], [], []
-    for bag, tagged in zip(bags, tag_bags(bags, language), strict=True):
-        replies = dict(zip(bag.responses, tagged.replies, strict=True))
-        if form_of(config.latent) == "tags" and (
-            bare := [text for text, reply in replies.items() if not all(reply.tags)]
-        ):
-            raise UserError(
-                f"With language=given, write each word of a reply as word/TAG. This is not: {bare[0][:80]!r}"
-            )
-        too_long += [text for text, reply in replies.items() if len(reply.words) > limit]
-        if replies := {text: reply for text, reply in replies.items() if 0 < len(reply.words) <= limit}:
-            usable.append(replace(bag, responses=tuple(replies)))
-            tagged_usable.append(tagged._replace(replies=list(replies.values())))
-    if not usable:
+    corpus = TaggedCorpus(bags, language, limit)
+    if form_of(config.latent) == "tags" and corpus.untagged is not None:
+        raise UserError(
+            f"With language=given, write each word of a reply as word/TAG. This is not: {corpus.untagged[:80]!r}"
+        )
+    if not corpus.bags:
         raise UserError(f"Every {name} reply has over {limit} words. Raise generator.max_reply_words.")
-    if too_long:
+    if len(corpus.too_long):
         message = "Left out %s %s replies of over %d words (generator.max_reply_words). The first begins %r."
-        logger.warning(message, f"{len(too_long):,}", name, limit, too_long[0][:40])
-    return usable, tagged_usable
-
-
-def _digest(bags: Sequence[Bag]) -> str:
-    digest = hashlib.sha256()
-    for bag in bags:
-        digest.update(json.dumps([bag.post, bag.responses, bag.context]).encode())
-    return digest.hexdigest()
+        logger.warning(message, f"{len(corpus.too_long):,}", name, limit, corpus.first_too_long()[:40])
+    return corpus

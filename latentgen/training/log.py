@@ -36,6 +36,16 @@ class Log:
             self.trackers.log({f"{stage}/{name}": value for name, value in measures.items()}, self.earlier_steps + step)
 
 
+class Unlogged:
+    """For every process but the leader."""
+
+    def rewind(self, stage: str, step: int) -> None:
+        pass
+
+    def add(self, stage: str, step: int, seconds: float, measures: dict[str, float]) -> None:
+        pass
+
+
 def read_log(folder: Path) -> list[dict[str, Any]]:
     path = folder / LOG
     # What follows the last line feed is nothing, or a line that a kill cut short.
@@ -65,4 +75,5 @@ def open_log(folder: Path, config: Config) -> Iterator[Log]:
     try:
         yield Log(folder, trackers)
     finally:
-        trackers.end_training()
+        for tracker in trackers.trackers:  # `end_training` would also disband the processes
+            tracker.finish()

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from statistics import fmean
 
@@ -11,11 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from latentgen.config import Config
-from latentgen.corpus.examples import Example
 from latentgen.reports.listing import listing
 from latentgen.responder import Responder
 from latentgen.training.budget import Budget
-from latentgen.training.log import Log
+from latentgen.training.log import Log, Unlogged
 from latentgen.training.task import Validation
 
 logger = logging.getLogger(__name__)
@@ -48,8 +47,8 @@ def showing_progress(shown: bool) -> Iterator[None]:
         package.propagate = propagate
 
 
-def announce(responder: Responder, config: Config, examples: Sequence[Example], dev_posts: int) -> None:
-    blueprint, pairs = responder.blueprint, sum(len(example.replies) for example in examples)
+def announce(responder: Responder, config: Config, pairs: int, dev_posts: int) -> None:
+    blueprint = responder.blueprint
     millions = sum(parameter.numel() for parameter in responder.parameters()) / 1e6
     shape = f"width {config.generator.width}, {config.generator.layers} layers a side"
     logger.info(
@@ -61,7 +60,7 @@ def announce(responder: Responder, config: Config, examples: Sequence[Example], 
 
 
 class Monitor:
-    def __init__(self, log: Log, budgets: Mapping[str, Budget]) -> None:
+    def __init__(self, log: Log | Unlogged, budgets: Mapping[str, Budget]) -> None:
         self.log, self.budgets = log, budgets
         self.console = Console(stderr=True, quiet=not logger.isEnabledFor(logging.INFO))
         columns = (

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from latentgen.config import GeneratorConfig
 from latentgen.models.backbone import Backbone
 from latentgen.models.generator import Generator
 
@@ -14,6 +15,8 @@ from latentgen.models.generator import Generator
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
 _MOMENTUM = 0.9
+# A CPU takes a wide matrix in strips of this many rows. Whole, it would cost more than the gradient did.
+_CPU_ROWS = 128
 
 
 class Muon(torch.optim.Optimizer):
@@ -46,6 +49,8 @@ class Muon(torch.optim.Optimizer):
 def _orthogonalize(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalize(matrices.mT).mT
+    if matrices.is_cpu and matrices.shape[1] > _CPU_ROWS and matrices.shape[1] % _CPU_ROWS == 0:
+        return _orthogonalize(matrices.reshape(-1, _CPU_ROWS, matrices.shape[2])).view(matrices.shape)
     a, b, c = _NEWTON_SCHULZ
     matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(_NEWTON_SCHULZ_STEPS):
@@ -64,9 +69,10 @@ def adamw(parameters: Iterable[Tensor], rate: float, weight_decay: float) -> tor
 
 
 def generator_optimizers(
-    generator: Generator, rate: float, weight_decay: float, dtype: torch.dtype
+    generator: Generator, rate: float, settings: GeneratorConfig, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
-    if isinstance(generator, Backbone):  # Muon suits weights that Muon has trained
+    weight_decay = settings.weight_decay
+    if isinstance(generator, Backbone) or settings.optimizer == "adamw":  # Muon suits weights that Muon has trained
         return [adamw(generator.parameters(), rate, weight_decay)]
     matrices = [module.weight for module in generator.modules() if isinstance(module, nn.Linear)]
     taken = set(matrices)

@@ -19,7 +19,7 @@ RECORD, TWO_STAGE = "run.json", "two-stage"
 _LOCK = ".lock"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
-_FREE_TO_CHANGE |= {"save_every", "device", "precision", "trackers"}
+_FREE_TO_CHANGE |= {"save_every", "device", "precision", "passes", "trackers"}
 # A stage that is run alone may bring its own settings.
 _OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}
 

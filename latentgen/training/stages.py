@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ from torch import Tensor, nn
 from latentgen.candidate import FREE, Latent
 from latentgen.config import Config, StageName
 from latentgen.corpus.batches import plan_batches
-from latentgen.corpus.examples import Example
+from latentgen.corpus.examples import Example, Examples
 from latentgen.decoding.ranking import Reply
-from latentgen.decoding.strategies import Beam
+from latentgen.decoding.strategies import NOISE, Beam
 from latentgen.latents.predictor import Predictor
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.measures import best_candidates
@@ -27,14 +28,16 @@ from latentgen.training.task import Measures, Task, Validation
 from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
+_UNGUIDED, _EXPLORING = 1, 2  # what random numbers are for
 
 
 class Stage(Task[Example]):
     name: StageName
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
         self.responder, self.generator = responder, responder.generator
-        self.config, self.train, self.dev, self.reward = config, train, dev, reward
+        self.config, self.dev, self.reward = config, dev, reward
+        self.train, self.sizes, self.passes = train.by_post, train.sizes, config.passes
         self.dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
         self.modules = nn.ModuleDict({"responder": responder})
         self.model, self.save_every = responder, config.save_every
@@ -55,56 +58,67 @@ class Stage(Task[Example]):
     def encode(self, batch: Batch) -> Posts:
         return self.generator.encode([example.post for example in batch])
 
-    def piece_losses(self, batch: Batch, latents: Sequence[Latent] | None = None) -> Tensor:
-        """Cross-entropy of each reply, by default under its own latent, which is what keeps the generator faithful."""
-        latents = latents or [latent for example in batch for latent in example.latents]
-        if self.generator.training and (unguided := self.config.generator.unguided):
-            draws = torch.rand(len(latents)).tolist()
-            latents = [FREE if draw < unguided else latent for draw, latent in zip(draws, latents, strict=True)]
-        return -self.generator([example.post for example in batch], [example.replies for example in batch], latents)
+    def draws(self, purpose: int, *shape: int) -> np.ndarray:
+        """Uniform numbers for a whole batch, so that they do not depend on how it is cut."""
+        return np.random.default_rng([*self.step_seed, 0, purpose]).random(shape, np.float32)
+
+    def piece_loss(self, batch: Batch, part: slice, latents: Sequence[Latent] | None = None) -> Tensor:
+        """Cross-entropy, by default with each reply under its own latent, which keeps the generator faithful."""
+        starts = list(accumulate((len(example.replies) for example in batch), initial=0))
+        free = self.draws(_UNGUIDED, starts[-1]) < (self.config.generator.unguided or 0.0)
+        ends = free.sum() if self.generator.ends_with_pattern else len(free)
+        pieces = sum(len(reply) for example in batch for reply in example.replies) + int(ends)
+        latents = latents or [latent for example in batch[part] for latent in example.latents]
+        drawn = zip(latents, free[starts[part.start] : starts[part.stop]], strict=True)
+        return -self.log_probs(batch[part], [FREE if is_free else latent for latent, is_free in drawn]).sum() / pieces
+
+    def log_probs(self, batch: Batch, latents: Sequence[Latent]) -> Tensor:
+        return self.generator([example.post for example in batch], [example.replies for example in batch], latents)
 
 
 class GeneratorStage(Stage):
     name = "generator"
     validations = 5
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
         super().__init__(responder, config, train, dev, reward)
         settings = config.generator
         assert settings.learning_rate
-        self.optimizers = generator_optimizers(
-            self.generator, settings.learning_rate, settings.weight_decay, self.dtype
-        )
+        self.optimizers = generator_optimizers(self.generator, settings.learning_rate, settings, self.dtype)
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         assert self.config.generator.batch_tokens
-        return plan_batches([example.size for example in self.train], self.config.generator.batch_tokens, seed)
+        return plan_batches(self.sizes, self.config.generator.batch_tokens, seed)
 
     def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
-        loss = self.piece_losses(batch).mean()
+        loss = self.piece_loss(batch, part)
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
         if self.responder.predictor is None:
-            return self.dev.judge_by_loss(self.piece_losses, self.dev.replies(self.responder))
-        validation = self.dev.judge_by_loss(self.piece_losses, self.dev.guided_replies(self.responder))
+            return self.dev.judge_by_loss(self._measure, self.dev.replies(self.responder))
+        validation = self.dev.judge_by_loss(self._measure, self.dev.guided_replies(self.responder))
         # These replies were given a reference's latent, so their overlap with the references would flatter them.
         fair = ("dev_loss", "dev_top_share", "dev_pos_edit_distance", "dev_latent_overlap")
         return validation._replace(
             measures={name: value for name, value in validation.measures.items() if name in fair}
         )
 
+    def _measure(self, batch: Batch) -> tuple[float, float]:
+        log_probs = self.log_probs(batch, [latent for example in batch for latent in example.latents])
+        return -float(log_probs.sum()), len(log_probs)
+
 
 class PredictorStage(Stage):
     name = "predictor"
     validations = 2
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
         super().__init__(responder, config, train, dev, reward)
         self.optimizers = [adamw(self.predictor.parameters(), config.predictor.learning_rate, weight_decay=0.1)]
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
-        return plan_batches([1] * len(self.train), self.config.predictor.batch_posts, seed)
+        return plan_batches(np.ones(len(self.train), np.int64), self.config.predictor.batch_posts, seed)
 
     def reply_losses(self, batch: Batch) -> Tensor:
         self.generator.eval()
@@ -113,11 +127,17 @@ class PredictorStage(Stage):
         return self.predictor.loss(posts, [example.latents for example in batch])
 
     def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
-        loss = self.reply_losses(batch).mean()
+        loss = self.reply_losses(batch[part]).sum() / self._weight(batch)
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        return self.dev.judge_by_loss(self.reply_losses, self.dev.replies(self.responder))
+        replies = self.dev.replies(self.responder)
+        return self.dev.judge_by_loss(
+            lambda batch: (float(self.reply_losses(batch).sum()), self._weight(batch)), replies
+        )
+
+    def _weight(self, batch: Batch) -> float:
+        return self.predictor.weight([latent for example in batch for latent in example.latents])
 
 
 class JointStage(Stage):
@@ -125,56 +145,66 @@ class JointStage(Stage):
     validations = 3
     start_competes = True
 
-    def __init__(self, responder: Responder, config: Config, train: Batch, dev: DevSet, reward: Reward) -> None:
+    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
+        super().__init__(responder, config, train, dev, reward)
         # Pair by pair, so that a post is drawn as often as it has references, which make its reward more telling.
-        pairs = [
-            example._replace(replies=[reply], latents=[latent])
-            for example in train
-            for reply, latent in zip(example.replies, example.latents, strict=True)
-        ]
-        super().__init__(responder, config, pairs, dev, reward)
+        self.train = train.by_pair
         self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
         self.modules["reference"] = self.reference
-        rate, decay = config.joint.generator_learning_rate, config.generator.weight_decay
-        self.optimizers = generator_optimizers(self.generator, rate, decay, self.dtype)
+        rate = config.joint.generator_learning_rate
+        self.optimizers = generator_optimizers(self.generator, rate, config.generator, self.dtype)
         if not config.joint.freeze_predictor:
             self.optimizers.append(adamw(self.predictor.parameters(), config.joint.learning_rate, weight_decay=0.0))
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
-        return plan_batches([1] * len(self.train), self.config.joint.batch_posts, seed)
+        return plan_batches(np.ones(len(self.train), np.int64), self.config.joint.batch_posts, seed)
 
     def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
-        policy_loss, sampled, measures = self.policy_loss(batch)
+        settings = self.config.joint
+        noise = torch.from_numpy(self.draws(_EXPLORING, len(batch), settings.samples, NOISE)[part])
+        policy_loss, sampled, measures = self.policy_loss(batch[part], noise)
         self.generator.train()
-        share = self.config.joint.sampled_loss
-        shares = [(1 - share, None), (share, sampled[:: self.config.joint.samples])]
-        loss = torch.stack([weight * self.piece_losses(batch, latents).mean() for weight, latents in shares if weight])
-        return loss.sum() + policy_loss, {"loss": loss.sum(), **measures}
+        shares = [(1 - settings.sampled_loss, None), (settings.sampled_loss, sampled[:: settings.samples])]
+        loss = torch.stack([share * self.piece_loss(batch, part, latents) for share, latents in shares if share]).sum()
+        posts = len(batch[part]) / len(batch)
+        return loss + posts * policy_loss, {"loss": loss} | {name: posts * mean for name, mean in measures.items()}
 
-    def policy_loss(self, batch: Batch) -> tuple[Tensor, list[Latent], Measures]:
+    def policy_loss(self, batch: Batch, noise: Tensor) -> tuple[Tensor, list[Latent], Measures]:
         """Sample latents, write a reply under each, and reward it."""
-        samples = self.config.joint.samples
         self.generator.eval()
         with torch.no_grad():
             posts = self.encode(batch)
-        (latents, log_probs), entropy, kl = self.predictor.explore(posts, samples, self.reference)
-
-        found = [best[0].pieces if best else () for best in self.responder.write(posts, samples, latents, Beam(1))]
-        drafts = [
-            self.responder.as_draft(self.responder.read(best, batch[i // samples].rare), 0.0, latents[i])
-            for i, best in enumerate(found)
+        (latents, log_probs), entropy, kl = self.predictor.explore(posts, noise.to(posts.states.device), self.reference)
+        samples = log_probs.shape[1]
+        drawn = [list(map(tuple, latents[start : start + samples])) for start in range(0, len(latents), samples)]
+        written = self._write(posts, batch, drawn)
+        paid = [
+            dict(zip(replies, self._rewards(example, list(replies.values())), strict=True))
+            for example, replies in zip(batch, written, strict=True)
         ]
-        groups = (
-            [draft.reply for draft in drafts[start : start + samples]] for start in range(0, len(drafts), samples)
+        rewards = log_probs.new_tensor(
+            [[pays[latent] for latent in group] for pays, group in zip(paid, drawn, strict=True)]
         )
-        rewards = log_probs.new_tensor(list(map(self._rewards, batch, groups)))
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
         measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
-        tagged = [(draft.pattern, draft.reply.tags) for draft in drafts if draft.pattern and draft.reply.tags]
-        if tagged:
-            measures["pos_edit_distance"] = torch.tensor([pos_edit_distance(*pair) for pair in tagged]).mean()
+        if self.responder.form == "tags" and self.responder.language.tagger != "given":
+            pairs = (
+                (latent, replies[latent]) for replies, group in zip(written, drawn, strict=True) for latent in group
+            )
+            distances = [pos_edit_distance(latent, reply.tags or ()) for latent, reply in pairs]
+            measures["pos_edit_distance"] = torch.tensor(distances).mean()
         return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), latents, measures
+
+    def _write(self, posts: Posts, batch: Batch, drawn: Sequence[Sequence[Latent]]) -> list[dict[Latent, Reply]]:
+        """The greedy reply under each of a post's latents, written once however often that was drawn."""
+        distinct = [list(dict.fromkeys(group)) for group in drawn]
+        found = self.responder.write(posts, list(map(len, distinct)), list(chain.from_iterable(distinct)), Beam(1))
+        best = (hypotheses[0].pieces if hypotheses else () for hypotheses in found)
+        return [
+            {latent: self.responder.read(next(best), example.rare) for latent in group}
+            for example, group in zip(batch, distinct, strict=True)
+        ]
 
     def _rewards(self, example: Example, replies: Sequence[Reply]) -> list[float]:
         (post, *_), bag = example.bag

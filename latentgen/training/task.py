@@ -35,6 +35,8 @@ class Task(ABC, Generic[Item]):
     seed: list[int]
     save_every: int
     dtype: torch.dtype
+    passes = 1  # that each process cuts its share of a batch into, to save memory
+    step_seed: Sequence[int] = ()  # the loop sets it, alike for every part of a batch
 
     @abstractmethod
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:

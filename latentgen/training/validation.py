@@ -3,16 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 
-import torch
-from torch import Tensor
-
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
+from latentgen.corpus.stored import spread
 from latentgen.decoding.strategies import Beam
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
 from latentgen.training.task import Validation
+from latentgen.training.team import Team
 
 _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
 _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
@@ -21,8 +20,11 @@ _SAMPLES_SHOWN = 3
 
 
 class DevSet:
-    def __init__(self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], responder: Responder) -> None:
+    def __init__(
+        self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], responder: Responder, team: Team
+    ) -> None:
         """`examples` has those of each bag."""
+        self.team = team
         answered = spread(len(bags), round(_POSTS_ANSWERED * responder.lightness))
         self.bags = [bags[i] for i in answered]
         self.prompts = [examples[i][0] for i in answered]
@@ -32,26 +34,35 @@ class DevSet:
         self.scorer = Scorer(self.bags, responder.language)
 
     def replies(self, responder: Responder) -> list[list[Candidate]]:
-        return list(responder.generate_many(self.bags))
+        return self.team.share(lambda bags: list(responder.generate_many(bags)), self.bags)
 
     def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
         """Replies under the latent of each post's first reference, for while there is no trained predictor."""
-        posts = responder.generator.encode([example.post for example in self.prompts])
-        found = responder.write(posts, 1, [example.latents[0] for example in self.prompts], Beam(1))
-        return [
-            [
-                responder.as_draft(responder.read(pieces, example.rare), 0.0, example.latents[0]).candidate()
-                for pieces, _ in hypotheses
+
+        def answer(prompts: Sequence[Example]) -> list[list[Candidate]]:
+            posts, latents = (
+                responder.generator.encode([each.post for each in prompts]),
+                [each.latents[0] for each in prompts],
+            )
+            return [
+                [
+                    responder.as_draft(responder.read(pieces, example.rare), 0.0, latent).candidate()
+                    for pieces, _ in found
+                ]
+                for found, example, latent in zip(
+                    responder.write(posts, 1, latents, Beam(1)), prompts, latents, strict=True
+                )
             ]
-            for hypotheses, example in zip(found, self.prompts, strict=True)
-        ]
+
+        return self.team.share(answer, self.prompts)
 
     def judge_by_loss(
-        self, losses: Callable[[Sequence[Example]], Tensor], replies: list[list[Candidate]]
+        self, measure: Callable[[Sequence[Example]], tuple[float, float]], replies: list[list[Candidate]]
     ) -> Validation:
-        starts = range(0, len(self.examples), _POSTS_IN_BATCH)
-        loss = float(torch.cat([losses(self.examples[start : start + _POSTS_IN_BATCH]) for start in starts]).mean())
-        return self.judge(replies, -loss, {"dev_loss": loss})
+        """`measure` gives a batch's total loss, and what that is to be divided by."""
+        batches = [self.examples[i : i + _POSTS_IN_BATCH] for i in range(0, len(self.examples), _POSTS_IN_BATCH)]
+        total, count = map(sum, zip(*self.team.share(lambda own: list(map(measure, own)), batches), strict=True))
+        return self.judge(replies, -total / count, {"dev_loss": total / count})
 
     def judge(self, replies: list[list[Candidate]], merit: float, measures: dict[str, float]) -> Validation:
         scores = self.scorer.measure(replies)
@@ -61,9 +72,3 @@ class DevSet:
         best = best_candidates(replies)
         samples = [(self.bags[i].post, best[i]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
         return Validation(merit, measures, self.scorer.collapsed(replies), samples)
-
-
-def spread(total: int, most: int) -> list[int]:
-    """At most `most` indices, from all through the set, since files are often sorted by topic."""
-    count = min(total, most)
-    return [i * total // count for i in range(count)]

@@ -2,9 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latentgen.config import Config
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.splitting import hold_out, post_key, without_posts
+from latentgen.corpus.reading import read_bags
+from latentgen.corpus.splitting import held_out_keys, post_key, without_posts
 from latentgen.errors import UserError
+from latentgen.training.data import read_split
+
+
+def hold_out(bags, seed):
+    keys = held_out_keys([post_key(bag.post) for bag in bags], seed)
+    return tuple([bag for bag in bags if (post_key(bag.post) in keys) == held] for held in (False, True))
 
 
 def numbered(count):
@@ -21,8 +29,9 @@ def test_spacing_case_and_width_do_not_change_the_key(spellings):
 
 @given(st.lists(st.text("aAＡb ", max_size=4)), st.integers(0, 99))
 def test_no_held_out_post_is_trained_on_and_no_bag_is_lost(posts, seed):
-    bags = [Bag(post, (str(number),)) for number, post in enumerate(["x", "y", *posts])]
-    train, dev = hold_out(bags, seed)
+    bags = read_bags([(f"{post}?", str(number)) for number, post in enumerate(["x", "y", *posts])])
+    split = read_split(bags, None, Config(seed=seed))
+    train, dev = list(split.train.bags), list(split.dev.bags)
     assert train and dev
     assert sorted(train + dev, key=bags.index) == bags
     assert not {post_key(bag.post) for bag in train} & {post_key(bag.post) for bag in dev}

@@ -1,32 +1,76 @@
+import numpy as np
 import pytest
 
-from latentgen.corpus import tagged
+from latentgen.corpus import examples, stored, tagged
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.examples import Encoder, Examples
+from latentgen.corpus.stored import StoredBags, read_stored
+from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.text.english import English
+from latentgen.text.vocabulary import Vocabulary
 
 BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("LATENTGEN_CACHE", str(tmp_path))
+    monkeypatch.setenv("LATENTGEN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(tagged, "_CACHED_FROM", 1)
+    monkeypatch.setattr(stored, "_CACHED_FROM", 1)
+
+
+def tag(bags):
+    return list(TaggedCorpus(StoredBags.of(bags), English(), 64).tagged)
 
 
 def test_the_post_comes_first_and_then_the_latest_turn():
-    (bag,) = tagged.tag_bags(BAGS, English())
+    (bag,) = tag(BAGS)
     assert bag.turns == [["Tea", "?"], ["Hi", "."], ["Hello", "."]]
     assert bag.replies[0].words == ["Yes", " please", "."]
 
 
 def test_a_second_run_reads_the_cache(monkeypatch):
-    first = tagged.tag_bags(BAGS, English())
+    first = tag(BAGS)
     monkeypatch.setattr(English, "tag", None)
-    assert tagged.tag_bags(BAGS, English()) == first
+    assert tag(BAGS) == first
 
 
 def test_a_damaged_cache_is_made_again(tmp_path):
-    first = tagged.tag_bags(BAGS, English())
-    (path,) = tmp_path.iterdir()
+    first = tag(BAGS)
+    (path,) = (tmp_path / "cache").iterdir()
     path.write_bytes(path.read_bytes()[:100])
-    assert tagged.tag_bags(BAGS, English()) == first
+    assert tag(BAGS) == first
+
+
+def test_long_replies_and_other_rows_are_left_out():
+    bags = [Bag("A", ("a b c", "a")), Bag("B", ("b b b b",)), Bag("C", ("c",)), Bag("D", ("d d", "d"))]
+    corpus = TaggedCorpus(StoredBags.of(bags).where(np.array([True, True, False, True])), English(), 2)
+    assert list(corpus.bags) == [Bag("A", ("a",)), bags[3]]
+    assert [[reply.text for reply in bag.replies] for bag in corpus.tagged] == [["A"], ["D d", "D"]]
+    assert (list(corpus.reply_words), len(corpus.too_long), corpus.first_too_long()) == ([1, 2, 1], 2, "a b c")
+
+
+def test_a_file_is_read_once_until_it_changes_and_its_warnings_are_repeated(tmp_path, monkeypatch, caplog):
+    path = tmp_path / "pairs.tsv"
+    path.write_text("Tea?\tYes.\nSoup?\t\nRice?\tNo.\n")
+    first, warned = read_stored([str(path)], None), list(caplog.messages)
+    with monkeypatch.context() as patch:
+        patch.setattr(stored, "read_bags", None)
+        assert list(read_stored([str(path)], None).bags) == list(first.bags)
+    assert warned
+    assert caplog.messages == warned * 2
+    path.write_text("Tea?\tYes.\nSoup?\t\nRice?\tNo!\n")
+    assert read_stored([str(path)], None).bags[1].responses == ("No!",)
+
+
+def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
+    bags = [Bag(f"Post {count}", tuple(f"Reply {i} here" for i in range(count))) for count in (1, 70, 32, 3)]
+    corpus = TaggedCorpus(StoredBags.of(bags), English(), 64)
+    vocabulary = Vocabulary.learn([reply.words for reply in corpus.tagged[1].replies], 60, " ")
+    encode = Encoder(vocabulary, 128, lambda reply: reply.tags)
+    held = Examples.of(corpus, encode)
+    monkeypatch.setattr(examples, "PAIRS_IN_MEMORY", 50)
+    lazy = Examples.of(corpus, encode)
+    assert (list(lazy.by_post), list(lazy.by_pair)) == (held.by_post, list(held.by_pair))
+    assert lazy.sizes.sum() == pytest.approx(held.sizes.sum(), rel=0.05)
+    assert len(examples.sample_of(corpus)) == 2

@@ -1,11 +1,15 @@
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
+from latentgen.decoding import search
 from latentgen.decoding.strategies import Beam, Sample
+from latentgen.models.output import Outputs
 from latentgen.text.vocabulary import RESERVED, SLOTS
 from tests.toy import KINDS, random_responder
 
@@ -32,7 +36,7 @@ def test_cached_decoding_equals_uncached(kind, strategy):
         assert len({tuple(hypothesis.pieces) for hypothesis in hypotheses}) == strategy.width
         for pieces, log_prob in hypotheses:
             whole = responder.generator(post, [[pieces]], [PATTERNS[request]])
-            cut_short = responder.generator.ends_word[pieces].sum() == 6  # so it never chose to end
+            cut_short = responder.generator.ends_word[list(pieces)].sum() == 6  # so it never chose to end
             assert whole[: len(pieces) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
 
 
@@ -84,3 +88,48 @@ def test_no_run_of_pieces_is_used_twice_when_repeats_are_blocked(size):
 
     assert repeats(0) > 0
     assert repeats(size) == 0
+
+
+def many(responder, strategy, **settings):
+    """Enough lanes for the search to drop finished ones, and to spare the rare pieces."""
+    found = run(responder, strategy, patterns=PATTERNS * 10, per_post=20, **settings)
+    return [[(pieces, round(log_prob, 2)) for pieces, log_prob in hypotheses] for hypotheses in found]
+
+
+@pytest.mark.parametrize("strategy", [Beam(1), Beam(3), sampling(60, 0.7), sampling(60)], ids=str.split("1 3 .7 1."))
+@pytest.mark.parametrize("latent", ["pos-sample", "none"])
+def test_sparing_the_rare_pieces_changes_no_reply(latent, strategy, monkeypatch):
+    responder, settings = random_responder(latent), {"repeat_penalty": 1, "banned": ["tea", "the door"]}
+    responder.generator.write_bias.data.fill_(3.0)
+    responder.generator.softmax.bias.data[: RESERVED + 10] += 2.0
+    rows, probs = [], Outputs.probs
+    monkeypatch.setattr(
+        Outputs, "probs", lambda self, some: rows.append(len(self.states) * (some is None)) or probs(self, some)
+    )
+    spared, spared_rows = many(responder, strategy, **settings), sum(rows)
+    rows.clear()
+    monkeypatch.setattr(type(strategy), "decides_early", False)
+    assert many(responder, strategy, **settings) == spared
+    assert 0 < spared_rows < sum(rows)
+
+
+class Waits(TorchDispatchMode):
+    """Counts the operations for which a host would wait on a GPU."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        waits = ("item", "is_nonzero", "_local_scalar_dense", "nonzero", "masked_select", "lift_fresh")
+        self.count += operation.overloadpacket.__name__ in waits
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("strategy", [Beam(3), sampling(60, 0.7)], ids=["beam", "sample"])
+def test_the_gpus_way_gives_the_same_replies_and_waits_only_when_it_looks(strategy, monkeypatch):
+    responder = random_responder("none")
+    expected, waits = many(responder, strategy, banned=["tea"]), {}
+    for look_every in (4, 64, 128):
+        monkeypatch.setattr("latentgen.model.search", partial(search.search, look_every=look_every))
+        with Waits() as waits[look_every]:
+            assert many(responder, strategy, banned=["tea"]) == expected
+    assert waits[4].count > waits[64].count == waits[128].count

@@ -32,7 +32,9 @@ def test_the_likeliest_patterns_differ_fit_the_limits_and_carry_their_own_probab
 
 def test_patterns_are_sampled_as_often_as_reinforce_takes_them_to_be(responder):
     torch.manual_seed(0)
-    (patterns, log_probs), _, kl = responder.predictor.explore(encode(responder, "Tea?"), 4000, responder.predictor)
+    (patterns, log_probs), _, kl = responder.predictor.explore(
+        encode(responder, "Tea?"), torch.rand(1, 4000, 32), responder.predictor
+    )
     pattern, count = Counter(map(tuple, patterns)).most_common(1)[0]
     assert count / 4000 == pytest.approx(log_probs[0, patterns.index(list(pattern))].exp().item(), rel=0.35)
     assert kl.item() == pytest.approx(0, abs=1e-5)
@@ -41,7 +43,7 @@ def test_patterns_are_sampled_as_often_as_reinforce_takes_them_to_be(responder):
 def test_reinforce_reaches_the_predictor_alone_and_the_penalty_sees_a_change(responder):
     reference = copy.deepcopy(responder.predictor)
     reference.output[1].bias.data[-1] += 2.0
-    (_, log_probs), _, kl = responder.predictor.explore(encode(responder, "Tea?"), 4, reference)
+    (_, log_probs), _, kl = responder.predictor.explore(encode(responder, "Tea?"), torch.rand(1, 4, 32), reference)
     log_probs.sum().backward()
     assert kl.item() > 0.01
     assert all(parameter.grad is not None for parameter in responder.predictor.parameters())

@@ -77,6 +77,6 @@ def test_the_language_is_found_or_refused():
 
 def test_tagging_on_several_cores_keeps_the_order(monkeypatch):
     monkeypatch.setattr(tagging, "_CHUNK", 2)
-    monkeypatch.setattr(tagging, "_PARALLEL_FROM", 1)
+    monkeypatch.setattr(tagging, "_TEXTS_FOR_JIEBA_WORKER", 1)
     language, texts = get_language("zh"), [f"今天{number}度" for number in range(13)]
     assert list(tagging.tag_all(language, texts)) == [language.tag(text) for text in texts]

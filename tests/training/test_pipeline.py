@@ -107,11 +107,11 @@ def test_a_resumed_run_uses_only_the_minutes_that_are_left(toy_file, tmp_path, m
 
     clock, loss = Clock(), GeneratorStage.loss
 
-    def one_second_a_step(stage, batch):
+    def one_second_a_step(*step):
         if clock.steps == clock.crash_at:
             raise KeyboardInterrupt
         clock.now, clock.steps = clock.now + 1, clock.steps + 1
-        return loss(stage, batch)
+        return loss(*step)
 
     monkeypatch.setattr(loop, "time", clock)
     monkeypatch.setattr(GeneratorStage, "loss", one_second_a_step)

@@ -1,11 +1,13 @@
 from itertools import product
+from types import SimpleNamespace
 
 import torch
 
 from latentgen.config import Config
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.examples import encode_bag
-from latentgen.corpus.tagged import tag_bags
+from latentgen.corpus.examples import Encoder, Examples
+from latentgen.corpus.stored import read_stored
+from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.training.reinforce import reinforce_loss
 from latentgen.training.rewards import max_f1
 from latentgen.training.stages import JointStage
@@ -27,13 +29,10 @@ def test_the_estimate_matches_the_enumerated_gradient():
 
 def test_reinforce_trains_the_predictor_and_sends_no_gradient_into_the_generator():
     responder = random_responder()
-    bags = tag_bags([Bag(bag["post"], tuple(bag["responses"])) for bag in toy_bags()[::3]], responder.language)
-    batch = [
-        example
-        for bag in bags
-        for example in encode_bag(bag, responder.blueprint.vocabulary, 128, lambda reply: reply.tags)
-    ]
-    loss, *_ = JointStage(responder, Config(), batch, dev=None, reward=max_f1).policy_loss(batch)
+    corpus = TaggedCorpus(read_stored(toy_bags()[::3], None), responder.language, 64)
+    examples = Examples.of(corpus, Encoder(responder.blueprint.vocabulary, 128, lambda reply: reply.tags))
+    stage = JointStage(responder, Config(), examples, SimpleNamespace(bags=[], examples=[]), max_f1)
+    loss, *_ = stage.policy_loss(examples.by_post, torch.rand(len(examples.by_post), 4, 2))
     loss.backward()
     assert all(parameter.grad is None for parameter in responder.generator.parameters())
     assert all(parameter.grad.abs().max() > 1e-6 for parameter in responder.predictor.parameters())

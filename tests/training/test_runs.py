@@ -123,7 +123,7 @@ def test_a_full_disk_stops_the_run_and_leaves_the_last_checkpoint(uninterrupted,
 def test_a_loss_that_is_not_finite_stops_the_run_and_leaves_the_last_checkpoint(uninterrupted, tmp_path, monkeypatch):
     loss, factors = GeneratorStage.loss, iter([1.0] * 7 + [float("nan")])
     with monkeypatch.context() as patch, pytest.raises(UserError, match="no longer a finite number, at step 7"):
-        patch.setattr(GeneratorStage, "loss", lambda stage, batch: (loss(stage, batch)[0] * next(factors), {}))
+        patch.setattr(GeneratorStage, "loss", lambda *step: (loss(*step)[0] * next(factors), {}))
         train(tmp_path)
     train(tmp_path)
     assert_same_run(tmp_path, uninterrupted)

@@ -1,20 +1,24 @@
-import torch
-
 from latentgen.config import Config, configure
-from latentgen.corpus.tagged import TaggedBag
-from latentgen.text.language import Tagged
-from latentgen.training.sizing import choose_sizes
+from latentgen.training.sizing import Hardware, choose_sizes
+
+CPU, GPU = Hardware(1, 2, None), Hardware(1, 2, 80 * 2**30)
 
 
-def sizes(pairs, device="cpu", **settings):
-    bags = [TaggedBag([["a"]], [Tagged(["a"] * 10, ["n"] * 10)] * 100)] * (pairs // 100)
-    return choose_sizes(configure(Config(), settings), bags, torch.device(device)).generator
+def sizes(pairs, hardware=CPU, **settings):
+    return choose_sizes(configure(Config(), settings), pairs, 10 * pairs, hardware).generator
+
+
+def test_a_batch_grows_with_the_cards_memory_and_their_number():
+    shape = {"minutes": 60, "generator": {"width": 512, "layers": 6}}
+    cards = [GPU._replace(card_bytes=8 * 2**30), GPU, GPU._replace(processes=4)]
+    small, large, four = (sizes(4_000_000, each, **shape).batch_tokens for each in cards)
+    assert 4 * small < large == four / 4
 
 
 def test_sizes_grow_with_the_corpus_the_budget_and_the_device():
     assert sizes(2000, minutes=600).width < sizes(4_000_000, minutes=600).width
     assert sizes(4_000_000, minutes=1).width < sizes(4_000_000, minutes=600).width
-    assert sizes(4_000_000, minutes=10).width < sizes(4_000_000, "cuda", minutes=10).width
+    assert sizes(4_000_000, minutes=10).width < sizes(4_000_000, GPU, minutes=10).width
     assert sizes(2000, minutes=10).vocabulary_size < sizes(4_000_000, minutes=10).vocabulary_size
 
 

@@ -1,0 +1,132 @@
+"""A corpus as Arrow columns, mapped from the cache, so that millions of pairs take little memory and open at once."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from logging.handlers import BufferingHandler
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.columns import Columns
+from latentgen.corpus.reading import read_bags
+from latentgen.corpus.splitting import post_key
+from latentgen.files.cache import cached_table
+from latentgen.files.text import local_path
+
+logger = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+
+_CACHED_FROM = 5_000_000  # bytes; fewer are read in half a second
+_BAGS_IN_CHUNK = 20_000
+_TEXTS = pa.list_(pa.string())
+_SCHEMA = pa.schema({"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()})
+
+
+class Lazy(Sequence[Item]):
+    """Items that are made when they are asked for."""
+
+    def __init__(self, count: int, make: Callable[[int], Item]) -> None:
+        self.places, self.make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, place: Any) -> Any:
+        return list(map(self.make, self.places[place])) if isinstance(place, slice) else self.make(self.places[place])
+
+
+class StoredBags(NamedTuple):
+    """Some rows of a corpus."""
+
+    table: pa.Table
+    digest: str  # of the whole table's content, however it was written
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, bags: Sequence[Bag]) -> Self:
+        return cls.whole(_table_of(bags, ()))
+
+    @classmethod
+    def whole(cls, table: pa.Table) -> Self:
+        return cls(table, table.schema.metadata[b"digest"].decode(), np.arange(len(table)))
+
+    def where(self, wanted: np.ndarray) -> Self:
+        return self._replace(rows=self.rows[wanted])
+
+    def keys(self) -> list[str]:
+        """The `post_key` of each post."""
+        keys = self.table["key"].to_numpy()
+        return keys[self.rows].tolist()
+
+    @property
+    def bags(self) -> Sequence[Bag]:
+        posts, responses, contexts = self.table.columns[:3]
+
+        def bag(place: int) -> Bag:
+            row = int(self.rows[place])
+            return Bag(posts[row].as_py(), tuple(responses[row].as_py()), tuple(contexts[row].as_py()))
+
+        return Lazy(len(self.rows), bag)
+
+
+def read_stored(sources: Any, columns: Columns | None) -> StoredBags:
+    """What `read_bags` gives. Large files are read once, and known again by their bytes."""
+    files = [local_path(name) for name in sources if isinstance(name, str)] if isinstance(sources, list) else []
+    plain = files and len(files) == len(sources) and all(file.is_file() for file in files)
+    if not plain or sum(file.stat().st_size for file in files) < _CACHED_FROM:
+        return StoredBags.of(read_bags(sources, columns))
+
+    def read() -> pa.Table:
+        logger.info("Reading %s", ", ".join(sources))
+        with _overheard_warnings() as warnings:
+            bags = read_bags(sources, columns)
+        return _table_of(bags, (warning.getMessage() for warning in warnings))
+
+    contents = []
+    for file in files:
+        with file.open("rb") as opened:
+            contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
+    table = cached_table("corpus", [version("latentgen"), sources, contents, columns], read)
+    for warning in json.loads(table.schema.metadata[b"warnings"]):
+        logger.warning("%s", warning)
+    return StoredBags.whole(table)
+
+
+def spread(total: int, most: int) -> list[int]:
+    """At most `most` indices, from all through the set, since files are often sorted by topic."""
+    count = min(total, most)
+    return [i * total // count for i in range(count)]
+
+
+def some_of(items: Sequence[Item], most: int) -> list[Item]:
+    return [items[i] for i in spread(len(items), most)]
+
+
+def _table_of(bags: Sequence[Bag], warnings: Iterable[str]) -> pa.Table:
+    digest, chunks = hashlib.sha256(), []
+    for start in range(0, len(bags), _BAGS_IN_CHUNK):
+        rows = [(bag.post, bag.responses, bag.context) for bag in bags[start : start + _BAGS_IN_CHUNK]]
+        digest.update("".join(map(json.dumps, rows)).encode())
+        columns = [*zip(*rows, strict=True), [post_key(post) for post, _, _ in rows]]
+        chunks.append(pa.record_batch(columns, schema=_SCHEMA))
+    notes = {"digest": digest.hexdigest(), "warnings": json.dumps(list(warnings))}
+    return pa.Table.from_batches(chunks, _SCHEMA).replace_schema_metadata(notes)
+
+
+@contextmanager
+def _overheard_warnings() -> Iterator[list[logging.LogRecord]]:
+    """Holds back the reader's warnings, which every later run must repeat."""
+    package, keeper = logging.getLogger("latentgen"), BufferingHandler(capacity=10**9)
+    handlers, propagate = package.handlers, package.propagate
+    package.handlers, package.propagate = [keeper], False
+    try:
+        yield keeper.buffer
+    finally:
+        package.handlers, package.propagate = handlers, propagate

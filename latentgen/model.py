@@ -214,14 +214,17 @@ class Model(nn.Module):
             return search(self.generator.writer(posts, counts, latents), restrictions, strategy)
 
     def read(self, pieces: Pieces, rare: Sequence[str], tag: bool = True) -> Reply:
-        """The text, with its words and tags found afresh or, much faster, with the words that the model meant."""
-        vocabulary = self.blueprint.vocabulary
-        if not tag and isinstance(vocabulary, Vocabulary):
-            words = vocabulary.decode_words(pieces, rare)
-            return Reply(self.language.tidy("".join(words)), words, None)
-        text = self.language.tidy(vocabulary.decode(pieces, rare))
-        words, tags = self.language.tag(text)
+        """The text, with its words, and perhaps its tags, found afresh as the measures find them."""
+        text = self.language.tidy(self.blueprint.vocabulary.decode(pieces, rare))
+        words, tags = self.language.tag(text) if tag else (self.language.split(text), [""])
         return Reply(text, bare_words(words), tags if all(tags) else None)
+
+    def _skim(self, pieces: Pieces, rare: Sequence[str]) -> Reply:
+        """The text with the words that the model meant, which takes no tagger."""
+        if not isinstance(vocabulary := self.blueprint.vocabulary, Vocabulary):
+            return self.read(pieces, rare, tag=False)
+        words = vocabulary.decode_words(pieces, rare)
+        return Reply(self.language.tidy("".join(words)), words, None)
 
     def as_draft(
         self, reply: Reply, log_prob: float, latent: Latent | None, latent_log_prob: float = 0.0, behind: float = 0.0
@@ -233,12 +236,11 @@ class Model(nn.Module):
     def _read_all(self, prompts: Sequence[Prompt], attempts: _Attempts, config: DecodingConfig) -> list[list[Draft]]:
         """The search works on pieces, and the finished text may fall into other words, so limits are checked again."""
         bans = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary)
-        tag = config.method == "mbr" or config.min_words > 1 or config.max_words is not None
+        counts_words = config.method == "mbr" or config.min_words > 1 or config.max_words is not None
+        read = self.read if counts_words else self._skim
         drafts: list[list[Draft]] = []
         for prompt, group in zip(prompts, attempts, strict=True):
-            replies = {
-                pieces: self.read(pieces, prompt.rare, tag) for pieces in {each.hypothesis.pieces for each in group}
-            }
+            replies = {pieces: read(pieces, prompt.rare) for pieces in {each.hypothesis.pieces for each in group}}
             drafts.append([])
             for (pieces, log_prob), *origin in group:
                 text, words, _ = reply = replies[pieces]

@@ -8,4 +8,4 @@ bash scripts/setup.sh dev
 .venv/bin/ruff format --check .
 .venv/bin/mypy
 .venv/bin/lint-imports
-.venv/bin/pytest -q "$@"
+OMP_NUM_THREADS=1 .venv/bin/pytest -q -n logical --maxprocesses 4 --dist loadfile "$@"

@@ -13,11 +13,11 @@ from runs import PRETRAINED, PRETRAINED_MINUTES, Runs
 from latentgen import Candidate, Responder
 from latentgen.corpus.reading import read_bags, read_test_set
 from latentgen.corpus.splitting import without_posts
+from latentgen.corpus.stored import spread
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import max_f1
 from latentgen.reports.scorecard import build_scorecard
 from latentgen.training.run import TWO_STAGE
-from latentgen.training.validation import spread
 
 CANDIDATES, POSTS_STEERED = 5, 320
 COLUMNS = {

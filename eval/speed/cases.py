@@ -62,6 +62,9 @@ class Case:
             (folder / "size").write_text(str(len(model.blueprint.vocabulary)))
         return folder
 
+    def read_pieces(self, name: str) -> list[list[int]]:
+        return [list(map(int, line.split())) for line in (self.pieces / name).read_text().splitlines()]
+
     def run_peer(self, script: str, **job: Any) -> Any:
         device = choose_device()
         job |= SIZES[self.size] | {"device": device.type, "bf16": has_fast_bf16(device)}
@@ -86,3 +89,9 @@ def encode(model: latentgen.Responder, bags: list[Bag]) -> list[tuple[list[int],
         pieces = [vocabulary.encode_reply(words, prompt.rare) for words in replies if 0 < len(words) <= most]
         encoded.append((prompt.pieces, pieces))
     return encoded
+
+
+def print_table(header: list[str], rows: list[list[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

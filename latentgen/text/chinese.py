@@ -12,7 +12,7 @@ _MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
 _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
 _MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z])[,.!?，。！？]+")
 _FULL_WIDTH = str.maketrans(",.!?", "，。！？")
-_REMEMBERED_RUNS = 100_000
+_REMEMBERED_RUNS = 50_000
 
 Cutter = Callable[[str], Iterable[Iterable[str]]]
 
@@ -28,10 +28,14 @@ def _jieba() -> Cutter:
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
     tokenizer.initialized = True
     tagger = jieba.posseg.POSTokenizer(tokenizer)
-    # Most of jieba's time goes on guessing at short runs of characters, and the same runs keep coming back.
-    guess = tagger._POSTokenizer__cut_detail
-    tagger._POSTokenizer__cut_detail = lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(guess(run)))
+    # Most of jieba's time goes on clauses and on guessing at short runs of characters, and both keep coming back.
+    for name in ("_POSTokenizer__cut_detail", "_POSTokenizer__cut_DAG"):
+        setattr(tagger, name, _remembering(getattr(tagger, name)))
     return tagger.cut
+
+
+def _remembering(cut: Cutter) -> Cutter:
+    return lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(map(tuple, cut(run))))
 
 
 @cache

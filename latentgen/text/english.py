@@ -1,4 +1,8 @@
 import re
+import runpy
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.metadata import distribution
 
 from latentgen.text.language import Language, Tagged
 from latentgen.text.tag_meanings import PENN_TREEBANK
@@ -9,6 +13,16 @@ _SPLIT_CONTRACTION = re.compile(r"(?<=\w) ?' ?(?=(?:s|t|m|d|re|ve|ll)\b(?!'))")
 _STRAY_SPACE = re.compile(r" (?=[,.!?;:]+(?: |$)|n't\b)")
 _LONE_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
 _LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
+
+
+@cache
+def _tagger() -> Callable[[list[str]], list[list[str]]]:
+    """`textblob.en.parser.find_tags`. Importing its package would load NLTK, SciPy and pandas, which takes seconds."""
+    locate = distribution("textblob").locate_file
+    text = runpy.run_path(str(locate("textblob/_text.py")))
+    lexicon = text["Lexicon"](str(locate("textblob/en/en-lexicon.txt")))
+    lexicon.load()
+    return partial(text["find_tags"], lexicon=dict(dict.items(lexicon)), language="en")
 
 
 class English(Language):
@@ -24,10 +38,8 @@ class English(Language):
         return _LOWER_CASE_OPENING.sub(lambda word: word[0].capitalize(), _LONE_I.sub("I", text))
 
     def tag(self, text: str) -> Tagged:
-        from textblob.en import parser
-
         words = self.split(text)
-        return Tagged(words, [tag for _, tag in parser.find_tags([word.strip() for word in words])])
+        return Tagged(words, [tag for _, tag in _tagger()([word.strip() for word in words])])
 
     def split(self, text: str) -> list[str]:
         return _SPACED_WORD.findall(self.normalize(text))

@@ -15,8 +15,8 @@ from latentgen.models.generator import Generator
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
 _MOMENTUM = 0.9
-# A CPU takes a wide matrix in strips of this many rows. Whole, it would cost more than the gradient did.
-_CPU_ROWS = 128
+# A CPU takes a matrix in strips of this many rows: a step learns a little less, and takes much less time.
+_CPU_ROWS = 64
 
 
 class Muon(torch.optim.Optimizer):

@@ -28,6 +28,7 @@ from latentgen.training.task import Measures, Task, Validation
 from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
+_STEPS_BETWEEN_TAGGINGS = 5  # only the log needs the replies' tags
 _UNGUIDED, _EXPLORING = 1, 2  # what random numbers are for
 
 
@@ -177,7 +178,9 @@ class JointStage(Stage):
         (latents, log_probs), entropy, kl = self.predictor.explore(posts, noise.to(posts.states.device), self.reference)
         samples = log_probs.shape[1]
         drawn = [list(map(tuple, latents[start : start + samples])) for start in range(0, len(latents), samples)]
-        written = self._write(posts, batch, drawn)
+        watched = self.responder.form == "tags" and self.responder.language.tagger != "given"
+        tag = watched and self.step_seed[-1] % _STEPS_BETWEEN_TAGGINGS == 0
+        written = self._write(posts, batch, drawn, tag)
         paid = [
             dict(zip(replies, self._rewards(example, list(replies.values())), strict=True))
             for example, replies in zip(batch, written, strict=True)
@@ -188,7 +191,7 @@ class JointStage(Stage):
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
         measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
-        if self.responder.form == "tags" and self.responder.language.tagger != "given":
+        if tag:
             pairs = (
                 (latent, replies[latent]) for replies, group in zip(written, drawn, strict=True) for latent in group
             )
@@ -196,13 +199,15 @@ class JointStage(Stage):
             measures["pos_edit_distance"] = torch.tensor(distances).mean()
         return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), latents, measures
 
-    def _write(self, posts: Posts, batch: Batch, drawn: Sequence[Sequence[Latent]]) -> list[dict[Latent, Reply]]:
+    def _write(
+        self, posts: Posts, batch: Batch, drawn: Sequence[Sequence[Latent]], tag: bool
+    ) -> list[dict[Latent, Reply]]:
         """The greedy reply under each of a post's latents, written once however often that was drawn."""
         distinct = [list(dict.fromkeys(group)) for group in drawn]
         found = self.responder.write(posts, list(map(len, distinct)), list(chain.from_iterable(distinct)), Beam(1))
         best = (hypotheses[0].pieces if hypotheses else () for hypotheses in found)
         return [
-            {latent: self.responder.read(next(best), example.rare) for latent in group}
+            {latent: self.responder.read(next(best), example.rare, tag) for latent in group}
             for example, group in zip(batch, distinct, strict=True)
         ]
 

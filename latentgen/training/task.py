@@ -36,7 +36,7 @@ class Task(ABC, Generic[Item]):
     save_every: int
     dtype: torch.dtype
     passes = 1  # that each process cuts its share of a batch into, to save memory
-    step_seed: Sequence[int] = ()  # the loop sets it, alike for every part of a batch
+    step_seed: Sequence[int] = (0,)  # ends with the step; the loop sets it, alike for every part of a batch
 
     @abstractmethod
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latentgen.corpus.reading import read_bags
 from latentgen.errors import UserError
 from latentgen.text import tagging
 from latentgen.text.languages import detect_language, get_language
+from latentgen.training.data import demo_corpus
 
 CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.😀é_"), max_size=30)
 
@@ -80,3 +82,12 @@ def test_tagging_on_several_cores_keeps_the_order(monkeypatch):
     monkeypatch.setattr(tagging, "_TEXTS_FOR_JIEBA_WORKER", 1)
     language, texts = get_language("zh"), [f"今天{number}度" for number in range(13)]
     assert list(tagging.tag_all(language, texts)) == [language.tag(text) for text in texts]
+
+
+def test_english_tags_are_those_of_textblobs_own_parser():
+    from textblob.en import parser
+
+    texts = [text for bag in read_bags(demo_corpus("en")) for text in (bag.post, *bag.responses)]
+    for text in [*texts, "Zorblat quuxly frobbing 12.5 glorped #tag UNKNOWNS"]:
+        words, tags = get_language("en").tag(text)
+        assert tags == [tag for _, tag in parser.find_tags([word.strip() for word in words])]

@@ -75,7 +75,7 @@ def measure(decoders: list[Decoder], single: list[Decoder], posts: list[list[int
 
 
 def main() -> None:
-    model, posts = MBartForConditionalGeneration.from_pretrained(JOB.model).eval(), read_ids("test.post")
+    model, posts = MBartForConditionalGeneration.from_pretrained(JOB.model).eval(), read_ids("test.post") * 4
     threads, folder = torch.get_num_threads(), convert(model)
     across, within = (
         ctranslate2.Translator(folder, compute_type="int8", inter_threads=workers, intra_threads=threads // workers)

@@ -1,0 +1,71 @@
+"""Decoding beside CTranslate2 and Hugging Face `generate`: greedy for one reply a post, and samples for more."""
+
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+
+from cases import Case, print_table
+from peer_training import timed_run
+from training import first_to_reach
+
+import latentgen
+
+_TEMPERATURE = 0.7
+_POSTS = {"small": {1: 1200, 5: 300, 32: 48}, "paper": {1: 128, 5: 50, 32: 8}}  # by the replies to each
+_ALONE = {"small": 40, "paper": 7}
+_PATTERN_MODEL_MINUTES = 1
+
+
+def report(cases: list[Case]) -> None:
+    in_batch, alone = [], []
+    for case in cases:
+        timed_run(case, "Seq2SeqTrainer")
+        job = {"posts": _POSTS[case.size], "alone": _ALONE[case.size], "temperature": _TEMPERATURE, "longest": 64}
+        found = case.kept(
+            "decoding-peers", partial(case.run_peer, "decode", model=str(case.path("Seq2SeqTrainer")), **job)
+        )
+        peers = found["generate"], found["CTranslate2"]
+        models = {"plain": case.path(f"latentgen-muon-{first_to_reach(case)[0]}")}
+        if case.size == "small":
+            models["patterns"] = case.path("latentgen-patterns")
+            case.kept("patterns", partial(_train_patterns, case, models["patterns"]))
+        own = [case.kept(f"decoding-{name}", partial(_measure, case, folder)) for name, folder in models.items()]
+        blank = [""] * (2 - len(own))
+        for n in map(str, _POSTS[case.size]):
+            cells = [f"{each[n]['replies_per_second']:,.0f} ({each[n]['pieces']:.1f})" for each in (*peers, *own)]
+            ratios = [f"{own[0][n]['replies_per_second'] / peer[n]['replies_per_second']:.2f}" for peer in peers]
+            in_batch.append([case, n, *cells, *blank, *ratios])
+        waits = [each["one_post_seconds"] for each in (*peers, *own)]
+        alone.append(
+            [case, *(f"{1000 * wait:.1f}" for wait in waits), *blank, *(f"{waits[2] / each:.2f}" for each in waits[:2])]
+        )
+    systems = ["`generate`", "CTranslate2", "latentgen, plain", "latentgen, patterns"]
+    ratios = ["Plain over `generate`", "Plain over CTranslate2"]
+    print_table(["Replies/s (pieces in a reply)", "A post", *systems, *ratios], in_batch)
+    print_table(["One post, 5 replies, ms", *systems, *ratios], alone)
+
+
+def _train_patterns(case: Case, folder: Path) -> None:
+    case.train(folder, minutes=_PATTERN_MODEL_MINUTES, decoding={"method": "greedy"})
+
+
+def _measure(case: Case, folder: Path) -> dict[str, object]:
+    """From text to different texts, through the public interface."""
+    model, bags = latentgen.Responder.from_pretrained(folder), case.bags("test") * 4
+    sampling = {"method": "sample", "temperature": _TEMPERATURE}
+    list(model.generate_many(bags[-4:], 5, settings=sampling))
+    result: dict[str, object] = {}
+    for n, count in _POSTS[case.size].items():
+        started = time.perf_counter()
+        answers = list(model.generate_many(bags[:count], n, settings=sampling if n > 1 else {"method": "greedy"}))
+        seconds, texts = time.perf_counter() - started, [reply.text for replies in answers for reply in replies]
+        pieces = [len(model.blueprint.vocabulary.encode_reply(model.language.split(text), ())) for text in texts]
+        result[str(n)] = {"replies_per_second": len(texts) / seconds, "pieces": statistics.fmean(pieces)}
+
+    def wait(post: str) -> float:
+        started = time.perf_counter()
+        model.generate(post, 5, settings=sampling)
+        return time.perf_counter() - started
+
+    return result | {"one_post_seconds": statistics.median(wait(bag.post) for bag in bags[: _ALONE[case.size]])}

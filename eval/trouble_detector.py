@@ -22,8 +22,9 @@ from latentgen.conversation.trouble.cues import MEASURE, echo_rates, next_cues, 
 from latentgen.conversation.trouble.logs import read_turns
 from latentgen.conversation.trouble.tasks import TASKS, PaperFeatures
 from latentgen.conversation.trouble.training import FOLDS, CueMatrix, best_f1, linear_model, train_trouble
-from latentgen.conversation.trouble.turns import neighbours, words
+from latentgen.conversation.trouble.turns import Turn, neighbours, words
 from latentgen.conversation.trouble.validation import Scores, assign_folds, splits
+from latentgen.corpus.reading import read_bags
 
 
 def followed(turns):
@@ -80,8 +81,20 @@ def report(name, turns, predicted, probabilities=None):
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def on_test(train, test):
-    detector = train_trouble(train)
+def on_calm_talk(detector, corpus):
+    """People's dialogues in another domain, with one speaker as a system that asks open questions and mishears none."""
+    talks = [(*bag.context, bag.post, bag.responses[0]) for bag in read_bags(corpus) if len(bag.context) >= 2]
+    turns = [
+        Turn(str(number), turn, "O", talk[2 * turn], (talk[2 * turn + 1],))
+        for number, talk in enumerate(talks)
+        for turn in (0, 1)
+    ]
+    flagged = np.array([verdict.problem for verdict in detector.detect(turns)])
+    with_next, alone = flagged.reshape(-1, 2).mean(axis=0)
+    print(f"\nOf {len(talks)} calm dialogues, flagged: {with_next:.1%} with next, {alone:.1%} alone")
+
+
+def on_test(detector, test):
     asked_about, asked_at = followed(test)
     everything = np.arange(len(test))
     # What it would cost to have no judge of single texts.
@@ -153,9 +166,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--learners", action="store_true")
+    parser.add_argument("--calm", type=Path, metavar="CORPUS", help="also count false alarms on a corpus with context")
     options = parser.parse_args()
     training_turns = read_turns(options.folder / "train.jsonl.gz", labelled=True)
     if options.learners:
         compare_learners(training_turns)
     else:
-        on_test(training_turns, read_turns(options.folder / "test.jsonl.gz", labelled=True))
+        trained = train_trouble(training_turns)
+        on_test(trained, read_turns(options.folder / "test.jsonl.gz", labelled=True))
+        if options.calm:
+            on_calm_talk(trained, options.calm)

@@ -109,7 +109,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds train.jsonl.gz")
     parser.add_argument("--folds", type=int, default=1, choices=range(1, FOLDS + 1), help="how many of the ten to run")
-    parser.add_argument("--tasks", type=int, nargs="+", default=[task.number for task in TASKS])
+    parser.add_argument("--tasks", type=int, nargs="+", default=[3, 5, 8], help="of the eight; 7 and 8 are slow")
     options = parser.parse_args()
     if not (shutil.which("timbl") and WEKA_JAR.exists()):
         parser.error("the peers are missing: apt-get install timbl weka")

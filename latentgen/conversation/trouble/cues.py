@@ -1,6 +1,7 @@
 """What the detector sees of a turn. Stored weights go by these names, so a cue must never change its meaning."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -11,7 +12,7 @@ from latentgen.conversation.trouble.turns import Turn, neighbours, words
 Cues = dict[str, float]
 
 MEASURE = "#"  # opens the name of a cue that is a quantity, and means the same whatever the words are
-_SHAPE_KINDS = (MEASURE, "question", "next question")
+_SHAPE = re.compile(rf"{MEASURE}\w+:(same .+|returns)|(next )?question:(E|M|.R)")
 _MOST_HYPOTHESES = 20
 _MOST_WORDS = 60  # of one text, so that a long one cannot pile up evidence
 _OPENING = 4  # words that stand for the kind of prompt
@@ -130,8 +131,8 @@ def next_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
 
 
 def shape_cues(cues: Cues) -> Cues:
-    """Those that do not depend on which words were said."""
-    return {name: value for name, value in cues.items() if name.startswith(_SHAPE_KINDS) and ":key" not in name}
+    """Repetitions and checks, which mean trouble in any system. Lengths and echoes are matters of its style."""
+    return {name: value for name, value in cues.items() if _SHAPE.fullmatch(name)}
 
 
 def _doubt(heard: Heard, echo: Mapping[str, float]) -> Cues:

@@ -17,7 +17,7 @@ from latentgen.files.versioned import holds_files, read_versioned, reading
 
 FORMAT_VERSION = 1
 DETECTOR = "trouble.json"
-_MOST_UNFAMILIAR = 1 / 3  # of the prompts' words; beyond it, what was learned about words says little
+_MOST_UNFAMILIAR = 0.2  # of the prompts' words; beyond it, what was learned about words says little
 
 # What a judge reads: n-best lists, one text a turn, or only the shape of a dialogue whose words are unfamiliar.
 Evidence = Literal["lists", "text", "shape"]
@@ -96,7 +96,7 @@ class TroubleDetector(Section):
         scene = with_lists if evidence == "lists" else with_texts
         judge = self.judges[view_name(evidence, after is not None)]
         probability = judge.probability(own_cues(scene, self.echo_rates) | next_cues(scene, self.echo_rates))
-        return Verdict(turn.dialogue, turn.turn, probability, probability >= judge.threshold, familiar)
+        return Verdict(turn.dialogue, turn.turn, probability, probability > judge.threshold, familiar)
 
 
 def vacant_folder(name: StrPath) -> Path:

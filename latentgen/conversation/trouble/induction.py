@@ -77,7 +77,7 @@ class RuleSearch:
     def _simplify(self, rules: list[Conditions], first: int = 0) -> list[Conditions]:
         """Drop the rules that cost more bits than they save, from the last back to `first`."""
         masks, kept = [self.covers(rule) for rule in rules], list(rules)
-        coverage = np.sum(masks, axis=0, dtype=np.int32) if rules else np.zeros(len(self.positive), np.int32)
+        coverage = sum(masks, np.zeros(len(self.positive), np.int32))
         shortest = self._bits(kept, coverage > 0)
         for position in reversed(range(first, len(rules))):
             without, remaining = kept[:position] + kept[position + 1 :], coverage - masks[position]

@@ -102,7 +102,7 @@ def _turn(record: Mapping[str, Any], log: RowLog, labelled: bool) -> Turn:
 def _hypotheses(value: Any, log: RowLog) -> tuple[str, ...]:
     """An empty hypothesis stays: it says that the recogniser may have heard nothing."""
     if isinstance(value, str):
-        value = _as_list(value.strip())
+        value = _as_list(clean_text(value, log))
         if isinstance(value, str) and value.startswith(('["', "['")):
             raise log.error('the n-best list cannot be read. Write it as JSON: ["best text", "second best"]')
     return tuple(clean_text(text, log) for text in (value if isinstance(value, list | tuple) else [value])) or ("",)

@@ -32,8 +32,8 @@ def print_study(study: "Study") -> None:
         "words, and 6Q the last six question types. Precision is undefined (-) where no turn is called a problem.",
         style="dim",
     )
-    for task, rules in study.rules.items():
-        console.print(f"\nRIPPER's rules for task {task}, from the whole log (turns right/wrong):", style="bold")
+    for number, rules in study.rules.items():
+        console.print(f"\nRIPPER's rules for task {number}, from the whole log (turns right/wrong):", style="bold")
         for rule in rules:
             console.print(plain(f"  {rule}"), soft_wrap=True)
 

@@ -121,8 +121,9 @@ def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -
         model, slope, shift, held_out = min(trials, key=lambda trial: log_loss(labels, trial[-1]))
         model.fit(matrix.values, labels)
     # For calibrated probabilities, F1 peaks at half its best value. That is steadier than the peak of one sample.
-    threshold = best_f1(labels, held_out) / 2
-    validation = Scores.of(labels, held_out >= threshold)._asdict() | {"brier": brier_score_loss(labels, held_out)}
+    # With weak evidence it would flag nearly everything, so a turn must also be more suspect than the average one.
+    threshold = max(best_f1(labels, held_out) / 2, float(labels.mean()))
+    validation = Scores.of(labels, held_out > threshold)._asdict() | {"brier": brier_score_loss(labels, held_out)}
     weights, bias = matrix.for_raw_cues(slope * model.coef_[0], slope * model.intercept_[0] + shift)
     return Judge(threshold=threshold, validation=validation, bias=bias, weights=weights)
 

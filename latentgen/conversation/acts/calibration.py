@@ -12,8 +12,7 @@ from latentgen.metrics.classification import Confusion
 
 Votes = Mapping[str, np.ndarray]  # each voter's logits [texts, labels]
 
-# Where there is nothing to fit them on, the data is too little for a network that starts from nothing.
-_UNFITTED = {"ngrams": 1.5, "subwords": 0.1, "pretrained": 0.7}
+_UNFITTED = {"ngrams": 1.5, "subwords": 0.3, "pretrained": 0.7}  # for a corpus too small to hold any rows out
 _PRIOR_STRENGTH = 2.0  # keeps the scales finite when all of a small dev set is tagged right
 _RARITIES = np.linspace(0, 1, 11)
 
@@ -24,7 +23,7 @@ class Calibration(Section):
 
     @classmethod
     def unfitted(cls, voters: list[str]) -> "Calibration":
-        return cls(scales={voter: _UNFITTED[voter] if len(voters) > 1 else 1.0 for voter in voters})
+        return cls(scales={voter: _UNFITTED[voter] for voter in voters})
 
     @classmethod
     def fit(cls, votes: Votes, truth: np.ndarray) -> "Calibration":

@@ -15,6 +15,7 @@ from latentgen.models.pretrained import load_pretrained
 _UNKNOWN, _END = "<unk>", "</s>"
 _MOST_SUBWORDS = 6000
 _PIECE_DROPOUT = 0.05
+_RESERVED_POSITIONS = 2  # RoBERTa counts from there
 
 
 class Embedding(nn.Module):
@@ -66,11 +67,15 @@ class Pretrained(Embedding):
         self.tokenizer, self.model, self.size = tokenizer, model.eval(), model.config.hidden_size
 
     @classmethod
-    def download(cls, name: str, layers: int | None) -> Self:
+    def download(cls, name: str, layers: int | None, longest: int) -> Self:
+        """The encoder's lowest `layers`, for inputs of up to `longest` pieces."""
         config = load_pretrained("AutoConfig", name, "encoder")
         tokenizer = getattr(load_pretrained("AutoTokenizer", name, "encoder"), "backend_tokenizer", None)
         if config.is_encoder_decoder or tokenizer is None:
             raise UserError(f"encoder={name} is not an encoder with a fast tokeniser, such as BERT or MiniLM.")
+        room = getattr(config, "max_position_embeddings", longest + _RESERVED_POSITIONS) - _RESERVED_POSITIONS
+        if longest > room:
+            raise UserError(f"encoder={name} reads at most {room} pieces, not {longest}. Lower max_pieces.")
         config.num_hidden_layers = min(config.num_hidden_layers, layers or config.num_hidden_layers)
         return cls(tokenizer, load_pretrained("AutoModel", name, "encoder", config=config, dtype=torch.float32))
 

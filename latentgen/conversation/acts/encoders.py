@@ -16,7 +16,6 @@ from latentgen.conversation.acts.utterances import WINDOW
 
 class Encoder(nn.Module):
     size: int  # of its output
-    reads_context = False
 
 
 class BiLstmAttention(Encoder):
@@ -39,11 +38,14 @@ class Cnn(Encoder):
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.filters = nn.ModuleList(nn.Conv1d(inputs, width, span, padding=span // 2) for span in (3, 4, 5))
+        self.spans = (3, 4, 5)
+        self.filters = nn.ModuleList(nn.Linear(inputs * span, width) for span in self.spans)  # matrices, for Muon
         self.size = width * len(self.filters)
 
     def forward(self, embedded: Tensor, turns: Tensor) -> Tensor:
-        return torch.cat([convolve(embedded.mT).amax(-1) for convolve in self.filters], -1).relu()
+        padded = F.pad(embedded, (0, 0, 2, 2))
+        windows = [padded.unfold(1, span, 1).mT.flatten(2) for span in self.spans]
+        return torch.cat([each(window).amax(1) for each, window in zip(self.filters, windows, strict=True)], -1).relu()
 
 
 class CnnLstm(Encoder):
@@ -60,8 +62,6 @@ class CnnLstm(Encoder):
 
 class ContextualLstm(Encoder):
     """An LSTM over the last few utterances, each as the mean of its embeddings."""
-
-    reads_context = True
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from latentgen.conversation.acts.embeddings import Embedding
 from latentgen.conversation.acts.encoders import ENCODERS
 from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.surface import SIDE_FEATURES, side_features
-from latentgen.conversation.acts.utterances import WINDOW, Utterance
+from latentgen.conversation.acts.utterances import Utterance
 
 _MOST_IN_PASS = 128
 
@@ -25,14 +25,13 @@ class Encoded(NamedTuple):
 class Network(nn.Module):
     def __init__(self, embedding: Embedding, classes: int, config: ActsConfig) -> None:
         super().__init__()
-        self.embedding, self.max_pieces = embedding, config.max_pieces
+        self.embedding, self.max_pieces, self.window = embedding, config.max_pieces, config.window
         self.encoder = ENCODERS[config.architecture](embedding.size, config.width)
         self.dropout = nn.Dropout(config.dropout)
         self.output = nn.Linear(self.encoder.size + SIDE_FEATURES, classes)
 
     def prepare(self, utterances: Sequence[Utterance]) -> list[Encoded]:
-        reach = WINDOW if self.encoder.reads_context else 1
-        windows = [(*utterance.context, utterance.text)[-reach:] for utterance in utterances]
+        windows = [(*utterance.context, utterance.text)[-self.window :] for utterance in utterances]
         texts = list(dict.fromkeys(text for window in windows for text in window))
         split = dict(zip(texts, self.embedding.split(texts), strict=True))
         encoded = []

@@ -51,7 +51,7 @@ class NgramIndex(nn.Module):
         # To a text that was left out, an n-gram that only it has would be unknown.
         sample = index._weighted(spelling[:: 1 + spelling.shape[0] // 5000])
         coverage = sample.power(2) @ np.append(counts[kept] > 1, False)
-        index.usual_coverage.fill_(max(np.percentile(coverage, _STRANGEST_PERCENT), 0.3))
+        index.usual_coverage.fill_(np.percentile(coverage, _STRANGEST_PERCENT).clip(0.3, 0.7))
         return index
 
     def rows(self, texts: Sequence[str]) -> list[Row]:

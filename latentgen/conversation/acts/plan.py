@@ -20,7 +20,8 @@ from latentgen.training.budget import DEFAULT_MINUTES, Budget
 
 RECORD = "acts-run.json"
 _FREE_TO_CHANGE = {"columns", "save_every", "device"}
-_LEAST_TO_HOLD_OUT, _MOST_HELD_OUT = 200, 3000
+TINY = 200  # rows
+_MOST_HELD_OUT = 3000
 _MOST_TO_REFIT = 20_000  # beyond this, the held-out rows would add too little
 _LEAST_STEPS = 60  # a small corpus needs steps as well as passes
 _SHARES = {"ngrams": 1.0, "subwords": 5.0, "pretrained": 20.0}  # of the time
@@ -28,11 +29,18 @@ _REFIT_SHARE = 0.25
 
 
 class Stage(NamedTuple):
-    name: str
     voter: str
     train: Sequence[Utterance]
     dev: Sequence[Utterance]
-    length: float = 1.0
+    refits: bool = False  # goes on from a voter that is trained and calibrated
+
+    @property
+    def name(self) -> str:
+        return f"{self.voter}-refit" if self.refits else self.voter
+
+    @property
+    def length(self) -> float:
+        return _REFIT_SHARE if self.refits else 1.0
 
 
 class StageBudget(Budget):
@@ -101,15 +109,15 @@ def plan_stages(
 ) -> tuple[list[Stage], list[Stage]]:
     """The stages before calibration, and those after it, which let a small corpus learn its held-out rows too."""
     train, held_out = (data, dev) if dev else hold_out(data, config.seed)
-    first = [Stage(voter, voter, train, held_out) for voter in config.voters]
+    first = [Stage(voter, train, held_out) for voter in config.voters]
     if len(train) == len(data) or len(data) > _MOST_TO_REFIT:
         return first, []
-    return first, [Stage(f"{voter}-refit", voter, data, (), _REFIT_SHARE) for voter in config.voters]
+    return first, [Stage(voter, data, (), refits=True) for voter in config.voters]
 
 
 def hold_out(data: Sequence[Utterance], seed: int) -> tuple[list[Utterance], list[Utterance]]:
     """Rows to train on, and up to a tenth of each label's rows to validate on. A tiny corpus can spare none."""
-    share = min(0.1, _MOST_HELD_OUT / len(data)) if len(data) >= _LEAST_TO_HOLD_OUT else 0.0
+    share = min(0.1, _MOST_HELD_OUT / len(data)) if len(data) >= TINY else 0.0
     by_label = defaultdict(list)
     for number in np.random.default_rng(seed).permutation(len(data)):
         by_label[data[number].act].append(number)

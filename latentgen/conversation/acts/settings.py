@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from latentgen.config import Section
+from latentgen.conversation.acts.utterances import WINDOW
 
 Architecture = Literal["bilstm-attention", "cnn", "cnn-lstm", "contextual-lstm"]
 Measure = Literal["accuracy", "weighted_f1", "macro_f1"]
@@ -16,7 +17,7 @@ class ActsConfig(Section):
     freeze: bool = Field(False, description="Leave the encoder's weights as they are.")
     layers: int | None = Field(None, ge=1, description="Keep only this many of the encoder's lowest layers.")
     subwords: bool | None = Field(
-        None, description="Train a network on its own subword embeddings; by default only without `encoder`."
+        None, description="Train a network on its own subword embeddings; by default without `encoder`, from 200 rows."
     )
     ngrams: bool = Field(True, description="Train a linear model on n-grams, which votes with the networks.")
     architecture: Architecture = Field(
@@ -24,8 +25,8 @@ class ActsConfig(Section):
     )
     width: int = Field(128, ge=4, description="LSTM units in each direction, and the size of a subword's embedding.")
     max_pieces: int = Field(32, ge=4, description="A network reads the start and the end of a longer text.")
-    dropout: float = Field(0.2, ge=0, lt=1, description="On the embeddings, and before the output layer.")
-    learning_rate: float = Field(4e-3, gt=0, description="Peak rate of a network that starts from nothing.")
+    dropout: float = Field(0.15, ge=0, lt=1, description="On the embeddings, and before the output layer.")
+    learning_rate: float = Field(1e-2, gt=0, description="Peak rate of a network that starts from nothing.")
     encoder_learning_rate: float = Field(1.5e-4, gt=0, description="Peak rate of the encoder.")
     favour: Measure = Field("accuracy", description="Or `weighted_f1` or `macro_f1`, which choose rare labels sooner.")
     minutes: float | None = Field(None, gt=0, description="The most that training may take; 10 if not given.")
@@ -44,6 +45,11 @@ class ActsConfig(Section):
         if not self.voters:
             raise ValueError("without an encoder, one of subwords and ngrams must be true")
         return self
+
+    @property
+    def window(self) -> int:
+        """Utterances that a network reads, with the one that it tags."""
+        return WINDOW if self.architecture == "contextual-lstm" else 1
 
     @property
     def voters(self) -> list[str]:

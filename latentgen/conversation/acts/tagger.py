@@ -119,16 +119,15 @@ class ActTagger(nn.Module):
             raise UserError("Give a list of texts, even if there is only one.")
         utterances = [Utterance(legible(text)) if isinstance(text, str) else text for text in texts]
         parts = [utterances[start : start + _TEXTS_AT_ONCE] for start in range(0, len(utterances), _TEXTS_AT_ONCE)]
-        return np.vstack([np.empty((0, len(self.labels))), *map(self._probabilities, parts)])
+        found = (self.calibration.probabilities(self.votes(part)) for part in parts)
+        return np.vstack([np.empty((0, len(self.labels))), *found])
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         return self.calibration.choose(probabilities, self.counts)
 
     @torch.no_grad()
     def votes(self, utterances: Sequence[Utterance]) -> Votes:
-        return {name: voter(voter.prepare(utterances)).float().cpu().numpy() for name, voter in self.voters.items()}
-
-    def _probabilities(self, utterances: Sequence[Utterance]) -> np.ndarray:
+        """Each voter's logits, shrunk for a text that is unlike any in training."""
         familiarity = self.index.familiarity([utterance.text for utterance in utterances])[:, None]
-        votes = {name: familiarity * logits for name, logits in self.votes(utterances).items()}
-        return self.calibration.probabilities(votes)
+        logits = {name: voter(voter.prepare(utterances)) for name, voter in self.voters.items()}
+        return {name: familiarity * each.float().cpu().numpy() for name, each in logits.items()}

@@ -13,17 +13,22 @@ from torch.nn import functional as F
 
 from latentgen.conversation.acts.calibration import Calibration
 from latentgen.conversation.acts.network import Network
+from latentgen.conversation.acts.plan import Stage
+from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.tagger import ActTagger
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.metrics.classification import Confusion
 from latentgen.models.hardware import has_fast_bf16
-from latentgen.training.optimizer import adamw
+from latentgen.training.optimizer import Muon, adamw
 from latentgen.training.task import Measures, Task, Validation
 
 _NGRAM_RATE = 0.5  # for each example
 _WEIGHT_DECAY = 0.05
 _REFIT_RATE = 0.4  # of the peak
+_HEAD_RATE = 0.25  # of the peak, above an encoder, whose batches are smaller
 _LENGTHS_IN_BATCH = 4
+_LARGE = 20_000  # examples, which an encoder will not overfit
+_BATCH_SIZES = {"ngrams": (32, 128), "subwords": (64, 128), "pretrained": (32, 48)}  # for a small and a large corpus
 
 
 class Example(NamedTuple):
@@ -34,29 +39,22 @@ class Example(NamedTuple):
 class VoterTask(Task[Example]):
     """Without a dev set, it keeps its last weights."""
 
-    def __init__(
-        self,
-        name: str,
-        tagger: ActTagger,
-        voter: str,
-        train: Sequence[Utterance],
-        dev: Sequence[Utterance],
-        save_every: int,
-    ) -> None:
-        config = tagger.description.settings
+    def __init__(self, tagger: ActTagger, stage: Stage, config: ActsConfig) -> None:
+        name, voter, dev = stage.name, stage.voter, stage.dev
         self.name, self.tagger, self.voter = name, tagger, voter
         self.model = model = tagger.voters[voter]
         self.modules = nn.ModuleDict({"model": model})
-        self.seed, self.save_every = [config.seed, *name.encode()], save_every
+        self.seed, self.save_every = [config.seed, *name.encode()], config.save_every
         self.device = next(model.parameters()).device
         self.dtype = torch.bfloat16 if voter == "pretrained" and has_fast_bf16(self.device) else torch.float32
-        self.validations = 1 if not dev else 2 if voter == "pretrained" else 4
 
-        self.train = self._examples(train)
+        self.train = self._examples(stage.train)
         self.dev, self.dev_size = model.prepare(dev) if dev else [], [len(dev)]
         self.truth = np.array([tagger.labels.index(utterance.act) for utterance in dev])
-        self.batch_size = 128 if voter != "pretrained" and len(self.train) > 50_000 else 32
-        self.optimizers = self._optimizers(_REFIT_RATE if name != voter else 1.0)
+        large = len(self.train) > _LARGE
+        self.batch_size = _BATCH_SIZES[voter][large]
+        self.validations = 1 if not dev or (large and voter == "pretrained") else 4
+        self.optimizers = self._optimizers(config, _REFIT_RATE if stage.refits else 1.0)
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         """A batch has a few lengths: one alone would lean to some labels, and many would be slow."""
@@ -99,7 +97,7 @@ class VoterTask(Task[Example]):
     def _examples(self, utterances: Sequence[Utterance]) -> list[Example]:
         """A text that occurs n times is shown √n times, with the shares of its labels: "Yeah." is soon learned."""
         model = self.tagger.voters[self.voter]
-        reads_context = isinstance(model, Network) and model.encoder.reads_context
+        reads_context = isinstance(model, Network) and model.window > 1
         numbers = {label: number for number, label in enumerate(self.tagger.labels)}
         merged: dict[Utterance, Counter[int]] = defaultdict(Counter)
         for text, act, context in utterances:
@@ -107,15 +105,17 @@ class VoterTask(Task[Example]):
         examples = map(Example, model.prepare(list(merged)), merged.values())
         return [example for example in examples for _ in range(round(example.labels.total() ** 0.5))]
 
-    def _optimizers(self, scale: float) -> list[torch.optim.Optimizer]:
-        config = self.tagger.description.settings
+    def _optimizers(self, config: ActsConfig, scale: float) -> list[torch.optim.Optimizer]:
         if not isinstance(self.model, Network):
             return [torch.optim.SGD(self.model.parameters(), _NGRAM_RATE * min(self.batch_size, len(self.train)))]
-        if self.voter == "subwords":
-            return [adamw(self.model.parameters(), scale * config.learning_rate, _WEIGHT_DECAY)]
-        if config.freeze:
+        if config.freeze and self.voter == "pretrained":
             self.model.embedding.requires_grad_(False)
-        head = [*self.model.encoder.parameters(), *self.model.output.parameters()]
-        tuned = [parameter for parameter in self.model.embedding.parameters() if parameter.requires_grad]
-        parts = ((head, config.learning_rate / 2), (tuned, config.encoder_learning_rate))
-        return [adamw(parameters, scale * rate, _WEIGHT_DECAY) for parameters, rate in parts if parameters]
+        rate = scale * config.learning_rate * (_HEAD_RATE if self.voter == "pretrained" else 1.0)
+        trained = {name: weights for name, weights in self.model.named_parameters() if weights.requires_grad}
+        # Muon learns the encoder's matrices in half the steps. It does not suit weights that AdamW has pretrained.
+        matrices = [trained.pop(name) for name in list(trained) if name.startswith("encoder.") and "weight" in name]
+        pretrained = [trained.pop(name) for name in list(trained) if name.startswith("embedding.model.")]
+        optimizers = [Muon(matrices, rate, _WEIGHT_DECAY, torch.float32), adamw(trained.values(), rate, _WEIGHT_DECAY)]
+        if pretrained:
+            optimizers.append(adamw(pretrained, scale * config.encoder_learning_rate, _WEIGHT_DECAY))
+        return optimizers

@@ -16,7 +16,7 @@ from latentgen.conversation.acts.calibration import Calibration
 from latentgen.conversation.acts.embeddings import Embedding, Pretrained, Subwords
 from latentgen.conversation.acts.evaluation import evaluate_acts, some_of
 from latentgen.conversation.acts.ngrams import NgramIndex
-from latentgen.conversation.acts.plan import RECORD, Record, Stage, plan_stages
+from latentgen.conversation.acts.plan import RECORD, TINY, Record, Stage, plan_stages
 from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.tagger import ActTagger, Description
 from latentgen.conversation.acts.task import VoterTask
@@ -55,6 +55,8 @@ def train_acts(
         rows = read_utterances(STARTER) if data is None else read_utterances(data, config.columns)
         labels = _count_labels(rows)
         dev_rows = [] if dev is None else _with_labels(read_utterances(dev, config.columns), labels)
+        if len(rows) < TINY and config.ngrams and config.subwords is None:
+            config = configure(config, {"subwords": False})  # it would only guess, and with confidence
         with claim_folder(folder, RECORD), torch.random.fork_rng([device] if device.type == "cuda" else []):
             record = Record.open(folder, config, rows, dev_rows)
             if record.finished:
@@ -100,7 +102,8 @@ def _build(rows: Sequence[Utterance], labels: dict[str, int], config: ActsConfig
     texts, backbone = [row.text for row in rows], None
     embeddings: dict[str, Embedding] = {}
     if config.encoder:
-        embeddings["pretrained"] = pretrained = Pretrained.download(config.encoder, config.layers)
+        longest = config.max_pieces * config.window
+        embeddings["pretrained"] = pretrained = Pretrained.download(config.encoder, config.layers, longest)
         backbone = pretrained.architecture
     if "subwords" in config.voters:
         embeddings["subwords"] = Subwords.learn(texts, config.width)
@@ -111,12 +114,14 @@ def _build(rows: Sequence[Utterance], labels: dict[str, int], config: ActsConfig
 
 
 def _train(tagger: ActTagger, record: Record, folder: Path, first: list[Stage], refits: list[Stage]) -> None:
+    for name in record.finished:
+        drop_checkpoint(folder, name)  # which a kill may have left
     left = [stage for stage in first + refits if stage.name not in record.finished]
     for number, stage in enumerate(left):
-        if stage in refits and record.calibration is None:
+        if stage.refits and record.calibration is None:
             _calibrate(tagger, record, folder, first[0].dev)
         started = time.monotonic()
-        task = VoterTask(stage.name, tagger, stage.voter, stage.train, stage.dev, record.settings.save_every)
+        task = VoterTask(tagger, stage, record.settings)
         budgets = record.budgets(left[number:])
         loop = Loop(task, budgets[stage.name], folder, Monitor(Log(folder, None), budgets))
         earlier = loop.cursor.seconds

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from latentgen.corpus.columns import Columns, plain_name
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source
-from latentgen.corpus.turns import clean_text
+from latentgen.corpus.turns import clean_text, legible
 from latentgen.errors import UserError
 from latentgen.files.formats import delimited
 from latentgen.files.rows import Rows
@@ -48,7 +48,7 @@ def read_utterances(data: Any, columns: Columns | None = None, *, labelled: bool
         elif labelled or columns:
             found = list(_utterances(delimited.read(opened)[0], columns, needed, log))
         else:
-            found = [Utterance(line.strip()) for line in iter_lines(opened.text)]
+            found = [Utterance(legible(line)) for line in iter_lines(opened.text)]
         if not found:
             cause = f" {log.first_cause}." if log.first_cause else ""
             raise UserError(f"{opened.name}: there are no {'labelled ' * labelled}utterances.{cause}")

@@ -12,6 +12,7 @@ from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source
 from latentgen.corpus.turns import clean_text
 from latentgen.errors import UserError
+from latentgen.files.formats import delimited
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath
 
@@ -25,9 +26,11 @@ _SHOWN = 40  # characters of a value in a message
 def read_turns(data: Log, *, labelled: bool = False) -> list[Turn]:
     """The turns in the log's own order. Their labels are read only if `labelled`, and then each must have one."""
     columns = Turn._fields if labelled else Turn._fields[:-1]
+    if hasattr(data, "iloc") and hasattr(data, "to_dict"):  # a data frame iterates over its column names
+        data = data.to_dict("records")
     source = open_source(data, {}, least_tabbed_lines=1)
-    if not isinstance(source, Source):
-        raise UserError(f"{source.name}: expected CSV or JSON Lines with the columns {', '.join(columns)}.")
+    if not isinstance(source, Source):  # a table under a name such as log.txt
+        source = Source(source.name, delimited.read(source))
     log, turns = RowLog(), []
     latest: dict[str, int] = {}
     for rows in source.parts:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import pandas
 import pytest
 
 from latentgen import UserError
@@ -42,10 +43,12 @@ def test_a_spreadsheet_gives_the_same_turns(tmp_path, content):
     assert read_turns(tmp_path / "log.csv", labelled=True) == TURNS
 
 
-def test_json_lines_a_json_array_and_python_rows_give_the_same_turns(tmp_path):
+def test_other_files_and_python_rows_give_the_same_turns(tmp_path):
     records = [turn._asdict() for turn in TURNS]
     (tmp_path / "log.json").write_text(json.dumps(records))
-    for data in (write_log(tmp_path / "log.jsonl", TURNS), tmp_path / "log.json", records, iter(TURNS)):
+    (tmp_path / "log.txt").write_text(as_csv(), encoding="utf-8")
+    files = [write_log(tmp_path / "log.jsonl", TURNS), tmp_path / "log.json", tmp_path / "log.txt"]
+    for data in (*files, records, iter(TURNS), pandas.DataFrame(records)):
         assert read_turns(data, labelled=True) == TURNS
 
 

@@ -12,6 +12,7 @@ from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source
 from latentgen.corpus.turns import clean_text
 from latentgen.errors import UserError
+from latentgen.files.formats import delimited
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath
 
@@ -25,9 +26,11 @@ _SHOWN = 40  # characters of a value in a message
 def read_turns(data: Log, *, labelled: bool = False) -> list[Turn]:
     """The turns in the log's own order. Their labels are read only if `labelled`, and then each must have one."""
     columns = Turn._fields if labelled else Turn._fields[:-1]
+    if hasattr(data, "iloc") and hasattr(data, "to_dict"):  # a data frame iterates over its column names
+        data = data.to_dict("records")
     source = open_source(data, {}, least_tabbed_lines=1)
-    if not isinstance(source, Source):
-        raise UserError(f"{source.name}: expected CSV or JSON Lines with the columns {', '.join(columns)}.")
+    if not isinstance(source, Source):  # a table under a name such as log.txt
+        source = Source(source.name, delimited.read(source))
     log, turns = RowLog(), []
     latest: dict[str, int] = {}
     for rows in source.parts:
@@ -102,7 +105,7 @@ def _turn(record: Mapping[str, Any], log: RowLog, labelled: bool) -> Turn:
 def _hypotheses(value: Any, log: RowLog) -> tuple[str, ...]:
     """An empty hypothesis stays: it says that the recogniser may have heard nothing."""
     if isinstance(value, str):
-        value = _as_list(value.strip())
+        value = _as_list(clean_text(value, log))
         if isinstance(value, str) and value.startswith(('["', "['")):
             raise log.error('the n-best list cannot be read. Write it as JSON: ["best text", "second best"]')
     return tuple(clean_text(text, log) for text in (value if isinstance(value, list | tuple) else [value])) or ("",)

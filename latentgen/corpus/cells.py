@@ -93,7 +93,7 @@ def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]
         elif "".join(cells).strip() and not (header.row >= 0 and _repeats(cells, repeated)):
             if _texts(cells[named_width:]):
                 log.cut("at the last column that has a name")
-            values = [_as_list(cell) if cell.startswith("[") else cell for cell in cells] + [""] * (width - len(cells))
+            values = [as_list(cell) if cell.startswith("[") else cell for cell in cells] + [""] * (width - len(cells))
             yield from layout_exchanges(values, header.layout, log)
 
 
@@ -102,7 +102,7 @@ def _repeats(cells: list[str], header: list[str]) -> bool:
     return all(plain_name(cell) == name for cell, name in zip(cells, header, strict=False))
 
 
-def _as_list(cell: str) -> Any:
+def as_list(cell: str) -> Any:
     """A list that was written into one cell, as JSON or by pandas or numpy; any other cell as it is."""
     if cell == "[]" or cell.startswith(('["', "['", "[{", "[[")):
         with contextlib.suppress(ValueError, RecursionError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy.answers import Answers, Tagger
-from latentgen.conversation.policy.courtesies import courtesy
+from latentgen.conversation.policy.courtesies import courtesy, qualified
 from latentgen.conversation.policy.languages import guess_language
 from latentgen.conversation.policy.problems import Detector, previous_turn_went_wrong
 from latentgen.conversation.policy.settings import PolicySettings
@@ -28,6 +28,8 @@ _EVENTS = {
 }
 # The user's own word on how it went outranks a detector's.
 _SETTLING = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
+_WITHDRAWING = (Event.REJECT, Event.INCORRECT, Event.GOODBYE, Event.WEAK)
+_LONGEST_NAME = 2  # words, of about two characters in Chinese
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,14 @@ class Policy:
         message = Message(speaker="user", text=text, time=self.clock())
         if conversation.state is State.HANDED_OVER:
             conversation.transcript.append(message)
-            return [self._fire(conversation, Event.MESSAGE)]
+            return [*outcomes, self._fire(conversation, Event.MESSAGE)]
 
         (tagged,) = self.acts.tag([text])
         message.act, message.confidence = tagged.act, float(tagged.confidence)
         conversation.transcript.append(message)
         event = self._event(conversation, tagged)
+        if outcomes and conversation.state in PENDING and event not in _WITHDRAWING:
+            return [*outcomes, self._fire(conversation, Event.CROSSED, tagged)]
         if given := self._details(conversation, event, tagged):
             event = Event.DETAIL
         else:  # a name or a number says nothing of the language
@@ -109,7 +113,8 @@ class Policy:
         if tagged.confidence < self.settings.threshold:
             return Event.UNSURE
         if tagged.act == "AA" and conversation.state is State.CONFIRMING:  # what follows may not be undone
-            return Event.ACCEPT if tagged.confidence >= self.settings.confirm_threshold else Event.HALF_ACCEPT
+            hedged = qualified(tagged.text, conversation.details.values())
+            return Event.HALF_ACCEPT if hedged or tagged.confidence < self.settings.confirm_threshold else Event.ACCEPT
         if tagged.act != "OC":
             return _EVENTS[tagged.act]
         replies = (message.action for message in reversed(conversation.transcript) if message.action)
@@ -118,10 +123,18 @@ class Policy:
 
     def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> dict[str, str]:
         """What the text gives or corrects of the pending intent. "Yes, but make it 70" is not a yes."""
-        if conversation.state not in PENDING or event is Event.WEAK:
+        if conversation.state not in PENDING:
+            return {}
+        # "No, 70" is a correction only where the bot will ask again. Elsewhere it could carry the intent out.
+        corrects = conversation.state is State.CONFIRMING and event in (Event.REJECT, Event.INCORRECT)
+        if event in _WITHDRAWING and not corrects:
             return {}
         text, intent = tagged.text, self.answers.file.intents[conversation.intent or ""]
-        asked_for = self.answers.find_intent([text], self.settings.intent_threshold) if event is Event.REQUEST else None
+        # A name says nothing of an intent, though a classifier may find one in it.
+        sentence = len(text.split()) > _LONGEST_NAME or (guess_language(text) == "zh" and len(text) > 2 * _LONGEST_NAME)
+        may_digress = event is Event.REQUEST or (event in (Event.STATEMENT, Event.UNSURE) and sentence)
+        threshold = self.settings.intent_threshold if event is Event.REQUEST else self.settings.confirm_threshold
+        asked_for = self.answers.find_intent([text], threshold) if may_digress else None
         if asked_for not in (None, conversation.intent):
             return {}
         missing = intent.missing(conversation.details)

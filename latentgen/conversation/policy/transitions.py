@@ -25,8 +25,9 @@ class Event(StrEnum):
     INCORRECT = auto()  # FI
     WEAK = auto()  # FW
     UNSURE = auto()  # any act, below the confidence threshold
-    HALF_ACCEPT = auto()  # AA, too doubtful to confirm with
+    HALF_ACCEPT = auto()  # AA, too doubtful or qualified to confirm with
     DETAIL = auto()  # the text gives or corrects a detail of the pending intent
+    CROSSED = auto()  # sent before the user saw the question, which an overdue time-out has only now asked
     TROUBLE = auto()  # the detector finds that the previous turn was misunderstood
     MESSAGE = auto()  # any text, while a person has the conversation
     TIMEOUT = auto()
@@ -70,7 +71,8 @@ _ROWS = [
     (Event.THANKS,      {State.OFFERING, State.CLOSED},                  Step.CLOSE),
     (Event.THANKS,      {State.COLLECTING},                              Step.ANSWER_CONTEXT),
     (Event.THANKS,      PENDING,                                         Step.REMIND),
-    (Event.GOODBYE,     WITH_BOT,                                        Step.CLOSE),
+    (Event.GOODBYE,     WITH_BOT - {State.COLLECTING},                   Step.CLOSE),
+    (Event.GOODBYE,     {State.COLLECTING},                              Step.ANSWER_CONTEXT),
 
     (Event.STATEMENT,   IDLE | {State.COLLECTING},                       Step.COLLECT),
     (Event.STATEMENT,   PENDING,                                         Step.DIGRESS),
@@ -78,6 +80,7 @@ _ROWS = [
     (Event.REQUEST,     PENDING,                                         Step.DIGRESS),
     (Event.UNSURE,      IDLE | {State.COLLECTING},                       Step.ANSWER),
     (Event.UNSURE,      PENDING,                                         Step.DIGRESS),
+    (Event.CROSSED,     PENDING,                                         Step.REMIND),
     (Event.DETAIL,      PENDING,                                         Step.FILL),
 
     (Event.ACCEPT,      {State.CONFIRMING},                              Step.CARRY_OUT),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from latentgen.conversation.trouble.turns import QUESTIONS, Turn
-from latentgen.corpus.cells import _as_list
+from latentgen.corpus.cells import as_list
 from latentgen.corpus.columns import plain_name
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source
@@ -104,8 +104,10 @@ def _turn(record: Mapping[str, Any], log: RowLog, labelled: bool) -> Turn:
 
 def _hypotheses(value: Any, log: RowLog) -> tuple[str, ...]:
     """An empty hypothesis stays: it says that the recogniser may have heard nothing."""
+    if hasattr(value, "tolist"):  # a data frame holds lists as arrays
+        value = value.tolist()
     if isinstance(value, str):
-        value = _as_list(clean_text(value, log))
+        value = as_list(clean_text(value, log))
         if isinstance(value, str) and value.startswith(('["', "['")):
             raise log.error('the n-best list cannot be read. Write it as JSON: ["best text", "second best"]')
     return tuple(clean_text(text, log) for text in (value if isinstance(value, list | tuple) else [value])) or ("",)

@@ -10,6 +10,7 @@ QUESTIONS = ("O", "I", "E", "Y", "M", "OR", "IR", "ER", "YR", "MR")
 # Recognisers write no punctuation and no case, so neither may count. Chinese goes by characters.
 _LETTERS = r"[^\W\u3400-\u9fff]+"
 _WORD = re.compile(rf"{_LETTERS}(?:'{_LETTERS})*|[\u3400-\u9fff]")
+_PLAIN = str.maketrans("’İı", "'ii")  # Turkish has two i's, which `lower` mixes up
 
 
 class Turn(NamedTuple):
@@ -29,7 +30,7 @@ class Turn(NamedTuple):
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower().replace("’", "'"))
+    return _WORD.findall(text.translate(_PLAIN).lower())
 
 
 def neighbours(turns: Sequence[Turn]) -> tuple[list[int | None], list[int | None]]:

@@ -13,12 +13,20 @@ from latentgen.conversation.policy.state import Conversation
 
 SHOP = Path(__file__).with_name("shop.yaml")
 _TEXTS = {
-    "OC": ["hello", "thanks", "bye", "Hal", "merhaba", "iyi günler", "你好"],
+    "OC": ["hello", "thanks", "bye", "bye, see you at 5", "Hal", "merhaba", "iyi günler", "你好"],
     "SR": ["send money", "send 5 to Ann", "send 5", "complain", "shut my account", "sing"],
     "QW": ["what hours?", "why?", "what fee?", "what interest?"],
     "QY": ["any fee on 900?"],
-    "AA": ["yes", "yes but 7", "yes-ish"],
-    "AR": ["no"],
+    "AA": [
+        "yes",
+        "yes but 7",
+        "yes-ish",
+        "yes, but make it seventy",
+        "yes 5, I mean 70",
+        "evet ama yarın",
+        "好，不过改一下",
+    ],
+    "AR": ["no", "no, back in 10"],
     "FI": ["not that"],
     "FW": ["useless", "tried 3 times, useless"],
 }

@@ -41,10 +41,10 @@ EXPECTED = [  # from these states, these events lead to this state, with these r
     (IDLE, "greeting", "listening", [SAY["greeting"]]),
     ("listening answered", "thanks", "offering", [SAY["welcome"]]),
     ("offering closed", "thanks reject", "closed", [SAY["goodbye"]]),
-    (WITH_BOT, "goodbye", "closed", [SAY["goodbye"]]),
+    (f"{IDLE} asking confirming", "goodbye", "closed", [SAY["goodbye"]]),
     (f"{IDLE} collecting", "statement", "collecting", []),
     (f"{IDLE} collecting", "request unsure", "answered", [HOURS]),
-    ("collecting", "greeting thanks accept timeout", "answered", [FEE]),
+    ("collecting", "greeting thanks goodbye accept timeout", "answered", [FEE]),
     ("asking", "greeting thanks", "asking", [ASK]),
     ("asking", "statement accept", "asking", [SAY["missed"], ASK]),
     ("asking", "request unsure", "asking", [HOURS, ASK]),
@@ -68,12 +68,13 @@ EXPECTED = [  # from these states, these events lead to this state, with these r
 CASES = [
     (s, e, after, said) for states, events, after, said in EXPECTED for s in states.split() for e in events.split()
 ]
+CROSSINGS = [("asking", "crossed", "I must send it", "7"), ("confirming", "crossed", "I must send 5 to Ann", "yes")]
 
 
 def test_the_cases_cover_the_whole_table():
-    assert sorted((state, event) for state, event, *_ in CASES) == sorted(TRANSITIONS)
+    assert sorted((state, event) for state, event, *_ in CASES + CROSSINGS) == sorted(TRANSITIONS)
     assert set(REACHED_BY) == set(State)
-    assert set(CAUSED_BY) == set(Event)
+    assert {*CAUSED_BY, "crossed"} == set(Event)
 
 
 @pytest.mark.parametrize("state, event, after, replies", CASES, ids=[f"{case[0]}-{case[1]}" for case in CASES])
@@ -83,3 +84,34 @@ def test_transition(state, event, after, replies):
     outcome = bot.play(CAUSED_BY[event])
     assert (outcome.event, outcome.state, list(outcome.replies)) == (event, after, replies)
     assert (bot.conversation.deadline is not None) == ((after, Event.TIMEOUT) in TRANSITIONS)
+
+
+@pytest.mark.parametrize("state, event, statement, message", CROSSINGS)
+def test_a_message_does_not_answer_a_question_that_the_user_has_not_seen(state, event, statement, message):
+    bot = Bot()
+    bot.play(statement)
+    bot.now += 60
+    asked, crossed = bot.policy.hear(bot.conversation, message)
+    assert (crossed.event, crossed.state, crossed.replies) == (event, state, asked.replies)
+
+
+def test_a_hand_over_at_an_overdue_time_out_reaches_the_caller():
+    bot = Bot()
+    bot.play("I complain")
+    bot.now += 60
+    assert [outcome.action for outcome in bot.policy.hear(bot.conversation, "hello")] == ["hand_over", "silent"]
+
+
+@pytest.mark.parametrize("refusal, state", [("no, back in 10", "offering"), ("bye, see you at 5", "closed")])
+def test_a_refusal_supplies_no_detail(refusal, state):
+    assert Bot().play("send money", refusal).state == state
+
+
+@pytest.mark.parametrize("hedge", ["yes, but make it seventy", "yes 5, I mean 70", "evet ama yarın", "好，不过改一下"])
+def test_a_qualified_yes_does_not_confirm(hedge):
+    assert Bot().play("send 5 to Ann", hedge).state == "confirming"
+
+
+def test_a_statement_about_another_intent_is_not_taken_for_a_detail():
+    outcome = Bot().play("send 5", "there is a fee")
+    assert (outcome.intent, outcome.replies) == ("fee", (FEE, "Who gets 5?"))

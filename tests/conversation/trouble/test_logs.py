@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import numpy as np
 import pandas
 import pytest
 
@@ -88,3 +89,12 @@ def test_neighbours_stay_within_interleaved_dialogues():
 
 def test_typed_text_has_the_words_that_a_recogniser_would_write():
     assert words("No, I DON’T! 去北京ok") == ["no", "i", "don't", "去", "北", "京", "ok"]
+
+
+def test_turkish_case_is_ignored():
+    assert words("İptal, HAYIR") == words("iptal hayır") == ["iptal", "hayir"]
+
+
+def test_an_n_best_list_may_be_an_array():
+    row = {"dialogue": "a", "turn": 0, "question": "O", "system": "Where to?", "user": np.array(["Bath", "Perth"])}
+    assert read_turns([row], labelled=False)[0].user == ("Bath", "Perth")

@@ -12,6 +12,6 @@
 set -euo pipefail
 
 first_node="$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)"
-srun .venv/bin/torchrun --nnodes="$SLURM_NNODES" --nproc-per-node=gpu \
+srun --kill-on-bad-exit=1 .venv/bin/torchrun --nnodes="$SLURM_NNODES" --nproc-per-node=gpu \
     --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" --rdzv-endpoint="$first_node:29500" \
-    -m latentgen train "$@"
+    --shutdown-timeout=110 -m latentgen train "$@"

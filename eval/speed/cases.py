@@ -1,6 +1,7 @@
 """A corpus at a model size, and how the peers are run on it."""
 
 import json
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class Case:
 
     def train(self, folder: Path, generator: dict | None = None, **settings: Any) -> latentgen.Responder:
         files = {"data": self.corpus / "train.jsonl", "dev": self.corpus / "dev.jsonl"}
+        shutil.rmtree(folder, ignore_errors=True)  # a resumed run would be timed only in part
         shape = SIZES[self.size] | (generator or {})
         return latentgen.train(
             **files, out=folder, quiet=True, generator=shape, **CORPORA[self.corpus.name], **settings

@@ -1,5 +1,6 @@
-"""Decoding beside CTranslate2 and Hugging Face `generate`: greedy for one reply a post, and samples for more."""
+"""Decoding on a CPU beside CTranslate2 and Hugging Face `generate`: greedy for one reply a post, and samples for more."""
 
+import math
 import statistics
 import time
 from functools import partial
@@ -52,14 +53,17 @@ def _train_patterns(case: Case, folder: Path) -> None:
 
 def _measure(case: Case, folder: Path) -> dict[str, object]:
     """From text to different texts, through the public interface."""
-    model, bags = latentgen.Responder.from_pretrained(folder), case.bags("test") * 4
+    model, bags = latentgen.Responder.from_pretrained(folder, "cpu"), case.bags("test") * 4
     sampling = {"method": "sample", "temperature": _TEMPERATURE}
     list(model.generate_many(bags[-4:], 5, settings=sampling))
     result: dict[str, object] = {}
     for n, count in _POSTS[case.size].items():
-        started = time.perf_counter()
-        answers = list(model.generate_many(bags[:count], n, settings=sampling if n > 1 else {"method": "greedy"}))
-        seconds, texts = time.perf_counter() - started, [reply.text for replies in answers for reply in replies]
+        seconds = math.inf
+        for _ in range(2):  # as each peer has two tries
+            started = time.perf_counter()
+            answers = list(model.generate_many(bags[:count], n, settings=sampling if n > 1 else {"method": "greedy"}))
+            seconds = min(seconds, time.perf_counter() - started)
+        texts = [reply.text for replies in answers for reply in replies]
         pieces = [len(model.blueprint.vocabulary.encode_reply(model.language.split(text), ())) for text in texts]
         result[str(n)] = {"replies_per_second": len(texts) / seconds, "pieces": statistics.fmean(pieces)}
 

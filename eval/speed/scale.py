@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -26,6 +27,7 @@ def report(cases: list[Case]) -> None:
 
 def _measure(case: Case, pairs: int) -> list[tuple[float, int]]:
     folder = case.path(f"scale-{pairs}")
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     _synthesise(case, pairs, folder / "corpus.jsonl")
     return [_until_training(folder, out) for out in ("first", "first", "second")]

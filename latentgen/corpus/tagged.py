@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _CACHED_FROM = 5000  # texts; fewer are tagged about as fast as a cache is checked
 _TEXTS_IN_CHUNK = 5000
+_LARGE_BAG, _LARGE_BAGS_KEPT = 256, 1000
 _GAP = "\n"  # never part of a word or a tag
 _TEXTS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
@@ -51,7 +52,10 @@ class TaggedCorpus:
 
         self.stored = stored.where(counts[stored.rows] > 0)
         self.reply_counts, self.reply_words = counts[self.stored.rows], words[usable]
-        self.tagged: Sequence[TaggedBag] = Lazy(len(self.reply_counts), self._tagged)
+        remembered = lru_cache(_LARGE_BAGS_KEPT)(self._tagged)  # each of its many examples asks for the whole bag
+        self.tagged: Sequence[TaggedBag] = Lazy(
+            len(self.reply_counts), lambda i: (remembered if self.reply_counts[i] > _LARGE_BAG else self._tagged)(i)
+        )
         self.bags: Sequence[Bag] = Lazy(len(self.reply_counts), partial(self._bag, self.stored.bags))
         self.too_long = np.flatnonzero(chosen[owner] & (words > most_words))  # among all the table's replies
         self.untagged: str | None = next(iter(self._table["untagged"].filter(chosen).drop_null()[:1].to_pylist()), None)

@@ -20,7 +20,8 @@ def choose_device(name: str | None = None) -> torch.device:
     if name is None:
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
-        return torch.empty(0, device=name).device
+        torch.empty(0, device=name)
+        return torch.device(name)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UserError(f"Device '{name}' cannot be used: {str(error).splitlines()[0]}") from None
 

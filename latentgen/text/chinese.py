@@ -1,10 +1,11 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import ClassVar
 
 from latentgen.text.language import Language, Tagged
+from latentgen.text.once import once
 from latentgen.text.tag_meanings import JIEBA_INITIALS
 
 _LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
@@ -17,7 +18,7 @@ _REMEMBERED_RUNS = 50_000
 Cutter = Callable[[str], Iterable[Iterable[str]]]
 
 
-@cache
+@once
 def _jieba() -> Cutter:
     with warnings.catch_warnings(action="ignore"):  # jieba's source predates today's Python
         import jieba.posseg
@@ -38,7 +39,7 @@ def _remembering(cut: Cutter) -> Cutter:
     return lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(map(tuple, cut(run))))
 
 
-@cache
+@once
 def _rjieba() -> Cutter:
     import rjieba
 

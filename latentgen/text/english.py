@@ -1,10 +1,11 @@
 import re
 import runpy
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import distribution
 
 from latentgen.text.language import Language, Tagged
+from latentgen.text.once import once
 from latentgen.text.tag_meanings import PENN_TREEBANK
 
 _SPACED_WORD = re.compile(r" ?(?:\w+(?=n't)|n't|'\w+|\w+|[^\w\s])")
@@ -15,7 +16,7 @@ _LONE_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
 _LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
 
 
-@cache
+@once
 def _tagger() -> Callable[[list[str]], list[list[str]]]:
     """`textblob.en.parser.find_tags`. Importing its package would load NLTK, SciPy and pandas, which takes seconds."""
     locate = distribution("textblob").locate_file

@@ -9,8 +9,11 @@ _STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGT
 
 
 @contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Yields the list of signals received. The first is delivered on leaving; a second is delivered at once."""
+def deferred_signals(patient: bool = False) -> Iterator[list[int]]:
+    """Yields the list of signals received. The first is delivered on leaving; a second is delivered at once.
+
+    Unless `patient`: under a launcher, one request to stop may arrive twice.
+    """
     received: list[int] = []
     numbers = _STOPS if threading.current_thread() is threading.main_thread() else []
     previous = {number: signal.getsignal(number) for number in numbers}
@@ -22,7 +25,8 @@ def deferred_signals() -> Iterator[list[int]]:
 
     def defer(number: int, _frame: object) -> None:
         received.append(number)
-        restore()
+        if not patient:
+            restore()
 
     for number in previous:
         signal.signal(number, defer)

@@ -62,7 +62,7 @@ class Loop:
         logged_steps = cursor.step if self.checkpoint.exists() else -1
         with (
             self.team.parallel(self.loss) as self.shared_loss,
-            deferred_signals() as self.signals,
+            deferred_signals(patient=self.team.size > 1) as self.signals,
             self.monitor.watch(task.name, logged_steps),
         ):
             if task.start_competes and not self.best:
@@ -130,7 +130,7 @@ class Loop:
         scale = min(1.0, (cursor.step + 1) / _WARM_UP_STEPS, (1 - progress) / _DECAY_SHARE)
         for group, peak in zip(self._groups(), self.peak_rates, strict=True):
             group["lr"] = peak * scale
-        self.loss.zero_grad()
+        task.modules.zero_grad()
         measures = self._accumulate(batch)
         norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0, foreach=True) for part in task.clipped_apart()]
         if not math.isfinite(sum(map(float, norms)) + sum(measures.values())):

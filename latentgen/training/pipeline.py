@@ -44,6 +44,7 @@ from latentgen.training.validation import DevSet
 logger = logging.getLogger(__name__)
 
 _BAGS_LOOKED_AT = 2000
+_USUAL_CARD_BYTES = 8 * 2**30
 
 
 def train(
@@ -182,7 +183,9 @@ def _settle(
 
 
 def _hardware(device: torch.device, team: Team) -> Hardware:
-    card_bytes = None if device.type == "cpu" else torch.accelerator.get_memory_info(device)[1]
+    card_bytes = None if device.type == "cpu" else _USUAL_CARD_BYTES
+    if device.type == "cuda":
+        card_bytes = torch.cuda.get_device_properties(device).total_memory
     return Hardware(team.size, torch.get_num_threads(), card_bytes)
 
 

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,6 +26,7 @@ class Clock:
 
     started: float | None = None
     tokens = 0
+    losses: tuple[float, ...] = ()
 
     def start(self) -> None:
         self.started = self.started or time.perf_counter()
@@ -40,5 +42,11 @@ class Clock:
     def rate_share(self, _step: int) -> float:
         return max(0.0, min(0.01 + self.progress / _WARM_UP_SHARE, (1 - self.progress) / (1 - _WARM_UP_SHARE)))
 
-    def tokens_per_second(self) -> float:
-        return self.tokens / self.seconds
+    def look_if_due(self, dev_loss: Callable[[], float]) -> None:
+        if len(self.losses) + 1 < JOB.looks and self.progress * JOB.looks >= len(self.losses) + 1:
+            paused, tokens = time.perf_counter(), self.tokens
+            self.losses += (dev_loss(),)
+            self.started, self.tokens = self.started + time.perf_counter() - paused, tokens
+
+    def finish(self, dev_loss: Callable[[], float]) -> None:
+        report({"tokens_per_second": self.tokens / self.seconds, "dev_loss": min((dev_loss(), *self.losses))})

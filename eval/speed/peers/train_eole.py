@@ -1,19 +1,20 @@
 """Eole's trainer on its own Transformer, with batches of similar lengths, counted in tokens."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from eole.bin.run.train import train
 from eole.config.run import TrainConfig
 from eole.trainer import Trainer
-from job import JOB, Clock, read_ids, report
+from job import JOB, Clock, read_ids
 
 clock, train_for_steps = Clock(), Trainer.train
 
 
-def in_time(batches: Iterable, padding: int) -> Iterator:
+def in_time(batches: Iterable, padding: int, dev_loss: Callable[[], float]) -> Iterator:
     for batch, bucket in batches:
         clock.start()
+        clock.look_if_due(dev_loss)
         if clock.progress >= 1:
             return
         clock.tokens += int((batch["tgt"][:, 1:] != padding).sum())
@@ -21,9 +22,12 @@ def in_time(batches: Iterable, padding: int) -> Iterator:
 
 
 def train_for_seconds(trainer: Trainer, batches: Iterable, _steps: int, valid_iter: Iterable, **_: object) -> None:
+    def dev_loss() -> float:
+        return trainer.validate(valid_iter).xent()
+
     trainer.optim._learning_rate_decay_fn, trainer.model_saver = clock.rate_share, None
-    train_for_steps(trainer, in_time(batches, trainer.train_loss.padding_idx), 0, valid_steps=10**9)
-    report({"tokens_per_second": clock.tokens_per_second(), "dev_loss": trainer.validate(valid_iter).xent()})
+    train_for_steps(trainer, in_time(batches, trainer.train_loss.padding_idx, dev_loss), 0, valid_steps=10**9)
+    clock.finish(dev_loss)
 
 
 def main() -> None:

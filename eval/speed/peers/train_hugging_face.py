@@ -1,7 +1,7 @@
 """`Seq2SeqTrainer` on a pre-norm Transformer, with fused AdamW and batches grouped by length."""
 
 import torch
-from job import END, JOB, PAD, START, Clock, read_ids, report
+from job import END, JOB, PAD, START, Clock, read_ids
 from torch.nn.utils.rnn import pad_sequence
 from transformers import (
     MBartConfig,
@@ -46,7 +46,8 @@ class Trainer(Seq2SeqTrainer):
 
 
 class StopInTime(TrainerCallback):
-    def on_step_end(self, args: object, state: object, control: object, **_: object) -> None:
+    def on_step_end(self, args: object, state: object, control: object, model: object, **_: object) -> None:
+        clock.look_if_due(lambda: dev_loss(model))
         control.should_training_stop = clock.progress >= 1
 
 
@@ -94,7 +95,7 @@ def main() -> None:
         report_to=[],
     )
     Trainer(model, arguments, collate, train, callbacks=[StopInTime()]).train()
-    report({"tokens_per_second": clock.tokens_per_second(), "dev_loss": dev_loss(model)})
+    clock.finish(lambda: dev_loss(model))
     model.save_pretrained(JOB.out)
 
 

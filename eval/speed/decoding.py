@@ -1,4 +1,4 @@
-"""Decoding on a CPU beside CTranslate2 and Hugging Face `generate`: greedy for one reply a post, and samples for more."""
+"""Decoding on a CPU beside CTranslate2 and `generate`: greedy for one reply a post, and samples for more."""
 
 import math
 import statistics

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from latentgen.cli import acts, chat, convert, evaluate, generate, inspect, ratings, score, train, trouble
+from latentgen.cli import acts, chat, convert, evaluate, generate, inspect, ratings, score, serve, train, trouble
 from latentgen.cli.several import SeveralFiles
 from latentgen.errors import UserError
 
@@ -24,6 +24,7 @@ app.command(cls=SeveralFiles)(score.score)
 app.command()(convert.convert)
 app.command()(inspect.inspect)
 app.add_typer(ratings.app, name="ratings")
+app.command()(serve.serve)
 app.command()(chat.chat)
 app.add_typer(acts.app, name="acts")
 app.add_typer(trouble.app, name="trouble")

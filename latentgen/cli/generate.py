@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Json, Seed, Settings
+from latentgen.cli.options import BanFile, Columns, Device, Json, Seed, Settings
 
 
 def generate(
@@ -16,9 +15,7 @@ def generate(
     n: Annotated[int, Option("-n", help="Different replies for each post.")] = 1,
     pattern: Annotated[str | None, Option(metavar="TAGS", help='Tags to follow, such as "r v n".')] = None,
     like: Annotated[str | None, Option(metavar="REPLY", help="Follow this example: its tags, or the sentence.")] = None,
-    ban_file: Annotated[
-        Path | None, Option(metavar="FILE", help="Words or phrases that must never appear, one a line.")
-    ] = None,
+    ban_file: BanFile = None,
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,
@@ -27,7 +24,6 @@ def generate(
 ) -> None:
     """Answer posts with a trained model."""
     import json
-    from dataclasses import asdict
 
     from latentgen.config import parse_assignments
     from latentgen.corpus.bags import Bag
@@ -44,15 +40,14 @@ def generate(
     overrides = parse_assignments(settings or [])
     banned = read_text(ban_file).splitlines() if ban_file else []
 
-    from latentgen.reports.listing import listing
+    from latentgen.reports.listing import json_row, listing
     from latentgen.responder import Responder
 
     responder = Responder.from_pretrained(model, device)
     answers = responder.generate_many(bags, n, pattern=pattern, like=like, banned=banned, seed=seed, settings=overrides)
     for bag, candidates in zip(bags, answers, strict=True):
         if as_json:
-            row = {"post": bag.post, "candidates": list(map(asdict, candidates))}
-            print(json.dumps(row | ({"context": bag.context} if bag.context else {}), ensure_ascii=False))
+            print(json.dumps(json_row(bag, candidates), ensure_ascii=False))
         else:
             # One reply a line is what scorers and shell pipelines expect.
             print("".join(best.text for best in candidates) if n == 1 else listing(bag.post, candidates))

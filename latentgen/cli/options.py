@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,3 +13,21 @@ Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")]
 Seed = Annotated[int, Option(help="Seed for sampling, which only a model without a latent does.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]
+BanFile = Annotated[Path | None, Option(metavar="FILE", help="Words or phrases that must never appear, one a line.")]
+
+# The policy's.
+Intents = Annotated[str | None, Option(metavar="FILE", help="Intents in YAML or JSON, which answer before the model.")]
+Acts = Annotated[
+    str | None, Option(metavar="DIR", help="From `acts train`; by default, one trained on the starter set.")
+]
+Trouble = Annotated[str | None, Option(metavar="DIR", help="From `trouble train`, to notice misunderstandings.")]
+Threshold = Annotated[float | None, Option(help="The confidence below which an act is ignored.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The silence after which statements are acted on.")]
+
+
+def policy_settings(assignments: list[str] | None, threshold: float | None, timeout: float | None) -> dict[str, Any]:
+    """`--set`, with the two settings that have options of their own."""
+    from latentgen.config import parse_assignments
+
+    options = {name: value for name, value in [("threshold", threshold), ("timeout", timeout)] if value is not None}
+    return parse_assignments(assignments or []) | options

@@ -1,11 +1,19 @@
-"""Posts and their candidates, for a person to read."""
+"""Posts and their candidates, for a person or a program to read."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from latentgen.candidate import Candidate
+from latentgen.corpus.bags import Bag
 from latentgen.reports.terminal import plain
 
 _LONGEST_POST = 200
+
+
+def json_row(bag: Bag, candidates: Sequence[Candidate]) -> dict[str, Any]:
+    row = {"post": bag.post, "candidates": list(map(asdict, candidates))}
+    return row | ({"context": bag.context} if bag.context else {})
 
 
 def listing(post: str, candidates: Sequence[Candidate], indent: str = "") -> str:

@@ -1,0 +1,111 @@
+"""Posts from concurrent requests, answered together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import torch
+
+from latentgen.candidate import Candidate
+from latentgen.corpus.bags import Bag
+from latentgen.models.hardware import _MOST_WORKERS, _use_threads
+from latentgen.responder import Plan, Responder
+from latentgen.server.refusals import Refusal
+
+MOST_WAITING_BATCHES = 64
+_LULL = 0.002  # seconds without a new post, after which a batch leaves part full
+_MOST_LULLS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    bag: Bag
+    seed: int
+    plan: Plan
+    answer: "asyncio.Future[list[Candidate]]"
+
+
+class Batcher:
+    """The oldest post leaves first, with those that share its plan. The queue is touched only by the event loop."""
+
+    def __init__(self, responder: Responder) -> None:
+        self.responder = responder
+        self._waiting: list[_Job] = []
+        self._arrived = asyncio.Event()
+        self._gathering = asyncio.Lock()
+
+    @property
+    def waiting(self) -> int:
+        return sum(not job.answer.done() for job in self._waiting)
+
+    async def answer(self, bags: Sequence[Bag], plan: Plan, seed: int = 0) -> list[list[Candidate]]:
+        """If this is cancelled, the posts that have not been started are dropped."""
+        self._waiting = [job for job in self._waiting if not job.answer.done()]
+        if sum(1 / job.plan.posts_at_once for job in self._waiting) >= MOST_WAITING_BATCHES:
+            raise Refusal(503, "The server is overloaded: its queue is full. Try again shortly.")
+        jobs = [_Job(bag, seed, plan, asyncio.get_running_loop().create_future()) for bag in bags]
+        self._waiting += jobs
+        self._arrived.set()
+        try:
+            return await asyncio.gather(*(job.answer for job in jobs))
+        finally:
+            for job in jobs:
+                job.answer.cancel()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """As in `in_batches`, each core of a CPU takes batches of its own."""
+        threads = torch.get_num_threads()
+        workers = min(threads, _MOST_WORKERS) if self.responder.generator.device.type == "cpu" else 1
+        with ThreadPoolExecutor(workers, "batch", _use_threads, (threads // workers,)) as pool:
+            tasks = [asyncio.create_task(self._work(pool)) for _ in range(workers)]
+            try:
+                yield
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+        torch.set_num_threads(threads)
+
+    async def _work(self, pool: ThreadPoolExecutor) -> None:
+        while True:
+            jobs = await self._next_batch()
+            results = await asyncio.get_running_loop().run_in_executor(pool, self._answer, jobs)
+            for job, result in zip(jobs, results, strict=True):
+                if job.answer.done():
+                    continue
+                if isinstance(result, Exception):
+                    job.answer.set_exception(result)
+                else:
+                    job.answer.set_result(result)
+
+    async def _next_batch(self) -> list[_Job]:
+        async with self._gathering:
+            while not self.waiting:
+                self._arrived.clear()
+                await self._arrived.wait()
+            # The clients of a finished batch come back one by one, and leaving with the first would waste a turn.
+            for _ in range(_MOST_LULLS):
+                if not self._waiting or len(self._waiting) >= self._waiting[0].plan.posts_at_once:
+                    break
+                self._arrived.clear()
+                await asyncio.sleep(_LULL)
+                if not self._arrived.is_set():
+                    break
+            live = [job for job in self._waiting if not job.answer.done()]
+            batch = [job for job in live if job.plan == live[0].plan][: live[0].plan.posts_at_once] if live else []
+            self._waiting = [job for job in live if job not in batch]
+            return batch
+
+    def _answer(self, jobs: Sequence[_Job]) -> Sequence[list[Candidate] | Exception]:
+        if not jobs:
+            return []
+        try:
+            return self.responder.answer([self.responder.prompt(job.bag, job.seed) for job in jobs], jobs[0].plan)
+        except Exception as error:
+            if len(jobs) == 1:
+                return [error]
+        # One by one, so that a post that fails does so alone.
+        return [result for job in jobs for result in self._answer([job])]

@@ -1,0 +1,135 @@
+"""The endpoints of managed conversations."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from latentgen.candidate import Candidate
+from latentgen.conversation.policy import transitions
+from latentgen.conversation.policy.state import Action, Conversation, Message, Reason
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.turns import legible
+from latentgen.server.desk import Desk
+from latentgen.server.generation import Generation, Options
+from latentgen.server.refusals import Refusal
+
+_NAME = r"^[\w@:+-][\w@:+.-]{0,127}$"
+_LARGEST_NUMBER = 2**63 - 1  # SQLite's
+_FEEDBACK = ("FI", "FW")
+_EARLIER_TURNS = 4
+
+Name = Annotated[str, Path(pattern=_NAME, description="Your own name for the conversation.")]
+
+
+def _not_blank(text: str) -> str:
+    if not legible(text):
+        raise ValueError("The message is blank")
+    return text
+
+
+class Turn(BaseModel):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello"}]})
+
+    text: Annotated[str, Field(max_length=2000, description="The user's message."), AfterValidator(_not_blank)]
+
+
+class Event(BaseModel):
+    """A message, a time-out or a release, and what it led to."""
+
+    id: int
+    conversation: str
+    time: float
+    text: str | None
+    act: str | None
+    confidence: float | None
+    event: transitions.Event
+    action: Action
+    replies: list[str]
+    state: transitions.State
+    intent: str | None
+    details: dict[str, str]
+    reason: Reason | None
+
+
+class Heard(Event):
+    overdue: list[Event] = Field(description="A time-out that fired just before this message was read.")
+
+
+class Waiting(BaseModel):
+    conversation: str
+    since: float
+    reason: Reason | None
+    transcript: list[Message]
+    suggestions: list[Candidate]
+
+
+def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+
+    @router.post("/conversations/{name}/turns")
+    async def send_turn(name: Name, body: Turn) -> Heard:
+        """Give the bot a user's message, and get its action and any replies. The first turn starts the conversation."""
+        *overdue, own = await desk.hear(name, body.text)
+        return Heard.model_validate(own | {"overdue": overdue})
+
+    @router.get("/events")
+    async def events(
+        after: Annotated[int, Query(ge=0, le=_LARGEST_NUMBER, description="The last event `id` that you have.")] = 0,
+        conversation: Annotated[str | None, Query(pattern=_NAME, description="Only this conversation's.")] = None,
+        wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait, if there is none yet.")] = 0,
+    ) -> list[Event]:
+        """All that has happened, oldest first. This is how to collect the replies that time-outs make."""
+        return list(map(Event.model_validate, await desk.events(after, conversation, wait)))
+
+    @router.get("/handovers")
+    async def handovers(
+        n: Annotated[int, Query(ge=0, le=10, description="Suggested replies for each.")] = 3,
+        limit: Annotated[int, Query(ge=1, le=100, description="The most to list.")] = 20,
+        offset: Annotated[int, Query(ge=0, le=_LARGEST_NUMBER, description="How many to skip.")] = 0,
+    ) -> list[Waiting]:
+        """The conversations that await a person, longest wait first, with transcripts and suggested replies."""
+
+        async def describe(name: str, since: float, conversation: Conversation) -> Waiting:
+            reason, transcript = conversation.hand_over_reason, conversation.transcript
+            (replies,) = await generation.answer([_unanswered(transcript)], Options(n=n)) if n else [[]]
+            return Waiting(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
+
+        waiting = await asyncio.to_thread(desk.store.waiting, limit, offset)
+        return await asyncio.gather(*(describe(*each) for each in waiting))
+
+    @router.post("/conversations/{name}/release")
+    async def release(name: Name) -> Event:
+        """Give a conversation back to the bot."""
+        return Event.model_validate((await desk.release(name))[-1])
+
+    @router.get("/conversations/{name}")
+    async def read_conversation(name: Name) -> Conversation:
+        """A conversation's state and transcript."""
+        return await desk.read(name)
+
+    @router.delete("/conversations/{name}", status_code=204)
+    async def delete_conversation(name: Name) -> None:
+        """Erase a conversation and its events."""
+        await desk.delete(name)
+
+    return router
+
+
+def no_conversations_api() -> APIRouter:
+    router = APIRouter(prefix="/v1", include_in_schema=False)
+
+    async def refuse() -> None:
+        raise Refusal(404, "This server holds no conversations. Start it with --conversations, --acts or --intents.")
+
+    for path in ("/conversations/{rest:path}", "/events", "/handovers"):
+        router.add_api_route(path, refuse, methods=["GET", "POST", "DELETE"])
+    return router
+
+
+def _unanswered(transcript: list[Message]) -> Bag:
+    """The user's last message that is more than a complaint about the bot."""
+    users = [place for place, message in enumerate(transcript) if message.speaker == "user"]
+    place = max((place for place in users if transcript[place].act not in _FEEDBACK), default=users[-1])
+    return Bag(transcript[place].text, context=tuple(message.text for message in transcript[:place][-_EARLIER_TURNS:]))

@@ -1,0 +1,160 @@
+"""The policy at work on stored conversations: one change to each at a time, and time-outs that fire by themselves."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict, replace
+from typing import cast
+from weakref import WeakValueDictionary
+
+from latentgen.candidate import Candidate
+from latentgen.conversation.policy.manager import Outcome, Policy
+from latentgen.conversation.policy.state import Action, Conversation
+from latentgen.conversation.policy.transitions import Event
+from latentgen.corpus.bags import Bag
+from latentgen.errors import UserError
+from latentgen.responder import Responder
+from latentgen.server.generation import Generation, Options
+from latentgen.server.refusals import Refusal
+from latentgen.server.store import Row, Store
+
+logger = logging.getLogger(__name__)
+
+MOST_MESSAGES = 1000  # in one conversation
+MOST_EVENTS = 500  # in one response
+_AT_ONCE = 32  # conversations being changed; their threads mostly wait for the batcher
+_TICK = 0.1  # seconds between looks at the deadlines
+_RETRY = 5.0  # seconds before a time-out that failed is tried again
+
+
+class _BatchedResponder:
+    """As much of a `Responder` as the policy uses, for a thread that is not the event loop's."""
+
+    loop: asyncio.AbstractEventLoop
+
+    def __init__(self, generation: Generation) -> None:
+        self._generation, self.blueprint = generation, generation.responder.blueprint
+
+    def generate(self, post: str, *, context: Sequence[str] = ()) -> list[Candidate]:
+        answers = self._generation.answer([Bag(post, context=tuple(context))], Options())
+        return asyncio.run_coroutine_threadsafe(answers, self.loop).result()[0]
+
+
+class Desk:
+    def __init__(self, policy: Policy, store: Store, generation: Generation) -> None:
+        self.store, self._responder = store, _BatchedResponder(generation)
+        self._policy = replace(policy, answers=replace(policy.answers, responder=cast(Responder, self._responder)))
+        self._pool = ThreadPoolExecutor(_AT_ONCE, "turn")
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._news = asyncio.Event()
+        self._closing = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._responder.loop = asyncio.get_running_loop()
+        timer = asyncio.create_task(self._keep_time())
+        try:
+            yield
+        finally:
+            self.wind_down()
+            await timer
+            await asyncio.to_thread(self._pool.shutdown)  # a turn in progress still needs the event loop
+
+    def wind_down(self) -> None:
+        """Fire no more time-outs, and let go of the clients that wait for events."""
+        self._closing = True
+        self._announce()
+
+    async def hear(self, name: str, text: str) -> list[Row]:
+        def hear(conversation: Conversation) -> list[Outcome]:
+            if len(conversation.transcript) >= MOST_MESSAGES:
+                raise Refusal(409, f"This conversation is at the limit of {MOST_MESSAGES:,} messages. Start another.")
+            return self._policy.hear(conversation, text)
+
+        return await self._change(name, hear, create=True)
+
+    async def release(self, name: str) -> list[Row]:
+        def release(conversation: Conversation) -> list[Outcome]:
+            try:
+                return self._policy.release(conversation)
+            except UserError as error:
+                raise Refusal(409, str(error)) from None
+
+        return await self._change(name, release)
+
+    async def read(self, name: str) -> Conversation:
+        return await asyncio.to_thread(self._load, name)
+
+    async def delete(self, name: str) -> None:
+        async with self._locks.setdefault(name, asyncio.Lock()):
+            if not await asyncio.to_thread(self.store.delete, name):
+                raise _unknown(name)
+
+    async def events(self, after: int, name: str | None, wait: float) -> list[Row]:
+        """Those numbered above `after`. If there are none yet, it waits for one."""
+        end = asyncio.get_running_loop().time() + wait
+        while True:
+            news = self._news  # taken first, so that nothing saved during the query is missed
+            events = await asyncio.to_thread(self.store.events, after, name, MOST_EVENTS)
+            if events or self._closing or (left := end - asyncio.get_running_loop().time()) <= 0:
+                return events
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), left)
+
+    async def _change(
+        self, name: str, change: Callable[[Conversation], list[Outcome]], create: bool = False
+    ) -> list[Row]:
+        """A change that fails is not saved, so it is safe to try again."""
+
+        def apply() -> list[Row]:
+            conversation = (self.store.load(name) or Conversation()) if create else self._load(name)
+            outcomes, now = change(conversation), self._policy.clock()
+            events = [_event(outcome, conversation, now) for outcome in outcomes]
+            return self.store.save(name, conversation, events, now) if events else []
+
+        async with self._locks.setdefault(name, asyncio.Lock()):
+            events = await asyncio.get_running_loop().run_in_executor(self._pool, apply)
+        self._announce()
+        return events
+
+    def _load(self, name: str) -> Conversation:
+        if (conversation := self.store.load(name)) is None:
+            raise _unknown(name)
+        return conversation
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+    async def _keep_time(self) -> None:
+        """The deadlines are in the store, so those that came while the server was down are found like any other."""
+        while not self._closing:
+            try:
+                due = await asyncio.to_thread(self.store.due, self._policy.clock(), _AT_ONCE)
+                await asyncio.gather(*map(self._time_out, due))
+            except Exception as error:  # such as a full disk, which may pass
+                logger.error("Time-outs cannot be fired: %s", error)
+                await asyncio.sleep(_RETRY)
+            await asyncio.sleep(_TICK)
+
+    async def _time_out(self, name: str) -> None:
+        try:
+            await self._change(name, self._policy.tick)
+        except Exception as error:
+            logger.warning("The time-out of conversation '%s' is put off: %s", name, error)
+            await asyncio.to_thread(self.store.postpone, name, self._policy.clock() + _RETRY)
+
+
+def _unknown(name: str) -> Refusal:
+    return Refusal(404, f"There is no conversation '{name}'.")
+
+
+def _event(outcome: Outcome, conversation: Conversation, now: float) -> Row:
+    row = {name: value for name, value in asdict(outcome).items() if name != "tagged"}
+    heard = {name: getattr(outcome.tagged, name, None) for name in ("text", "act", "confidence")}
+    if outcome.event is Event.MESSAGE:  # the bot did not read it, but the person will want to
+        heard["text"] = conversation.transcript[-1].text
+    reason = conversation.hand_over_reason if outcome.action is Action.HAND_OVER else None
+    return {"time": now, **heard, **row, "reason": reason}

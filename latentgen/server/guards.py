@@ -1,0 +1,124 @@
+"""What a request must pass before any endpoint sees it."""
+
+import asyncio
+import hashlib
+import hmac
+import ipaddress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from latentgen.server.refusals import Refusal
+
+MOST_BODY_BYTES = 256 * 1024
+MOST_OPEN_REQUESTS = 512
+BODY_SECONDS = 30.0
+_PUBLIC = ("/", "/docs", "/openapi.json", "/health")  # with /static/: they say nothing of the model or its users
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; "
+    b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_RESPONSE_HEADERS = [
+    (b"content-security-policy", _POLICY),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Guards:
+    def __init__(self, app: ASGIApp, api_key: str | None) -> None:
+        self._app, self._key = app, None if api_key is None else _digest(api_key)
+        self._open = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_RESPONSE_HEADERS]
+            await send(message)
+
+        headers = Headers(scope=scope)
+        self._open += 1
+        try:
+            self._admit(scope, headers)
+            unread = [await _whole_body(headers, receive)]
+        except Refusal as refusal:
+            await refusal.response()(scope, receive, send_with_headers)
+        else:
+
+            async def receive_again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._app(scope, receive_again, send_with_headers)
+        finally:
+            self._open -= 1
+
+    def _admit(self, scope: Scope, headers: Headers) -> None:
+        public = scope["method"] in ("GET", "HEAD") and (
+            scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
+        )
+        # A page can point its own name at this machine, and so pass for the same origin. It cannot know the key.
+        if self._key is None and not is_loopback(_host_name(headers)):
+            raise Refusal(403, "The Host header must be localhost or a loopback address, unless there is an API key.")
+        if _from_another_page(headers) and not (public and headers.get("sec-fetch-mode") == "navigate"):
+            raise Refusal(403, "Requests from other web pages (another Origin) are refused.")
+        if self._key is not None and not public:
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(_digest(given.strip()), self._key):
+                raise Refusal(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+        if self._open > MOST_OPEN_REQUESTS and not public:
+            raise Refusal(503, f"The server is overloaded: {MOST_OPEN_REQUESTS} requests are open. Try again shortly.")
+
+
+def _digest(key: str) -> bytes:
+    """Digests are all of one length, so comparing them does not give away the key's."""
+    return hashlib.sha256(key.encode()).digest()
+
+
+def _host_name(headers: Headers) -> str:
+    try:
+        return urlsplit("//" + headers.get("host", "")).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _from_another_page(headers: Headers) -> bool:
+    """The browser's own verdict comes first, since it also holds behind a proxy that rewrites Host."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+
+
+async def _whole_body(headers: Headers, receive: Receive) -> Message:
+    too_large = f"The body is larger than the limit of {MOST_BODY_BYTES:,} bytes."
+    if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
+        raise Refusal(413, too_large)
+    body, more = bytearray(), True
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            while more:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    raise Refusal(400, "The body was cut short.")
+                body += message.get("body", b"")
+                more = message.get("more_body", False)
+                if len(body) > MOST_BODY_BYTES:  # a chunked body declares no length
+                    raise Refusal(413, too_large)
+    except TimeoutError:
+        raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
+    # No form can send this type, and no script on another page can without asking first.
+    if body and headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise Refusal(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
+    return {"type": "http.request", "body": bytes(body)}

@@ -1,4 +1,4 @@
-"""`latentgen serve` on loopback: its rate against the offline batch rate, then a long run. Needs psutil.
+"""`latentgen serve` on loopback: its rate against the offline batch rate, then a long run.
 
 python eval/serving.py MODEL POSTS
 """
@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("posts", help="one post a line, or a corpus; used again from the start if it runs out")
     parser.add_argument("-n", type=int, default=5, help="replies to each post, in the comparison")
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--requests", type=int, default=1000, help="in each round of the comparison")
+    parser.add_argument("--requests", type=int, default=768, help="in each round of the comparison")
     parser.add_argument("--rounds", type=int, default=3, help="offline and served take turns, so that drift cancels")
     parser.add_argument("--soak", type=int, default=20_000, help="requests in the long run, with method=greedy")
     arguments = parser.parse_args()

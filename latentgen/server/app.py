@@ -1,5 +1,6 @@
 """The endpoints, pages and guards as one application."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from latentgen.server.openai_api import openai_api
 from latentgen.server.refusals import Refused, explain_faults
 
 _STATIC = Path(__file__).with_name("static")
+mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs
 
 
 def create_app(generation: Generation, name: str, desk: Desk | None = None, api_key: str | None = None) -> FastAPI:

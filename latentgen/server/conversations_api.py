@@ -93,7 +93,9 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
 
         async def describe(name: str, since: float, conversation: Conversation) -> Waiting:
             reason, transcript = conversation.hand_over_reason, conversation.transcript
-            (replies,) = await generation.answer([_unanswered(transcript)], Options(n=n)) if n else [[]]
+            (replies,) = await generation.answer([_unanswered(transcript)], Options(n=n + 1)) if n else [[]]
+            said = {message.text for message in transcript}  # what the bot answered has already failed to help
+            replies = [reply for reply in replies if reply.text not in said][:n]
             return Waiting(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
 
         waiting = await asyncio.to_thread(desk.store.waiting, limit, offset)

@@ -70,13 +70,14 @@ def test_a_stored_database_opens_and_fires_what_fell_due_meanwhile(start, bot, t
 
 def test_hand_overs_are_listed_with_suggestions_until_released(start, bot, responder):
     with start() as client:
-        assert say(client, "ann", "what fee?", "useless")["reason"] == "feedback"
+        assert say(client, "ann", "why?", "useless")["reason"] == "feedback"
         bot.now += 1
         say(client, "bob", "complain")
         bot.now += 1
         ann, bob = client.ok("GET", "/v1/handovers?n=2")
-        assert [each["text"] for each in ann["suggestions"]] == [x.text for x in responder.generate("what fee?", 2)]
-        assert [each["text"] for each in ann["transcript"]][::2] == ["what fee?", "useless"]
+        unsaid = [each.text for each in responder.generate("why?", 3) if each.text != ann["transcript"][1]["text"]]
+        assert [each["text"] for each in ann["suggestions"]] == unsaid
+        assert [each["text"] for each in ann["transcript"]][::2] == ["why?", "useless"]
         assert (bob["conversation"], bob["reason"], bob["since"]) == ("bob", "intent", 1001)
 
         assert say(client, "ann", "anyone?")["action"] == "silent"

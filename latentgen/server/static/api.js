@@ -12,9 +12,13 @@ function typeOf(schema) {
   return items ? `[${typeOf(items)}]` : (type ?? "any");
 }
 
+function prose(text = "") {
+  return element("span", {}, ...text.split("`").map((part, place) => (place % 2 ? element("code", {}, part) : part)));
+}
+
 function fieldRow(name, schema, required, input) {
   const need = required ? "required" : schema.default == null ? "" : `default ${JSON.stringify(schema.default)}`;
-  const cells = [element("code", {}, name), typeOf(schema), need, schema.description, input];
+  const cells = [element("code", {}, name), typeOf(schema), need, prose(schema.description), input];
   return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
 }
 
@@ -45,9 +49,9 @@ function operation(method, path, { description, parameters = [], requestBody, re
     "form",
     { className: "operation", onsubmit },
     element("h2", {}, element("code", {}, `${method} ${path}`)),
-    element("p", {}, description),
+    element("p", {}, prose(description)),
     element("table", {}, ...rows),
-    returned && element("p", { className: "note" }, `Returns ${typeOf(returned)}`),
+    returned && Object.keys(returned).length > 0 && element("p", { className: "note" }, `Returns ${typeOf(returned)}`),
     editor,
     element("button", {}, "Send"),
     output,

@@ -3,7 +3,7 @@ export const byId = (id) => document.getElementById(id);
 // Strings become text nodes. Nothing on these pages is ever parsed as HTML.
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child || child === 0));
+  made.append(...children.filter(Boolean));
   return made;
 }
 

@@ -10,13 +10,21 @@ os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 # Imported on first use, so that scoring and `--help` never wait for torch.
 _EXPORTS = {
+    "ActTagger": "latentgen.conversation.acts.tagger",
     "Attempt": "latentgen.training.rewards",
     "Candidate": "latentgen.candidate",
+    "Conversation": "latentgen.conversation.policy.state",
     "Responder": "latentgen.responder",
+    "TroubleDetector": "latentgen.conversation.trouble.detector",
     "UserError": "latentgen.errors",
     "evaluate": "latentgen.evaluation",
+    "evaluate_acts": "latentgen.conversation.acts.evaluation",
+    "load_policy": "latentgen.conversation.policy.loading",
     "score": "latentgen.reports.scoring",
+    "study_trouble": "latentgen.conversation.trouble.study",
     "train": "latentgen.training.pipeline",
+    "train_acts": "latentgen.conversation.acts.training",
+    "train_trouble": "latentgen.conversation.trouble.training",
 }
 __all__ = list(_EXPORTS)
 

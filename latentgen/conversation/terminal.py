@@ -6,7 +6,7 @@ import queue
 import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from latentgen.conversation.policy.manager import Outcome, Policy
@@ -141,15 +141,13 @@ class Chat:
                 self._tell(outcome)
 
     def _row(self, outcome: Outcome) -> dict[str, object]:
-        row = asdict(outcome)
-        tagged = row.pop("tagged") and outcome.tagged
-        heard = {name: getattr(tagged, name, None) for name in ("text", "act", "confidence")}
+        row = outcome.to_json()
         if outcome.action is Action.HAND_OVER:
             row |= {
                 "reason": self.conversation.hand_over_reason,
                 "transcript": self.conversation.to_json()["transcript"],
             }
-        return heard | row
+        return row
 
     def _tell(self, outcome: Outcome) -> None:
         if self.show:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -39,12 +40,8 @@ def has_fast_bf16(device: torch.device) -> bool:
 def in_batches(
     work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], size: int, device: torch.device
 ) -> Iterator[Result]:
-    """The result for each item, in order.
-
-    A decoding step is too small to share well among cores, so on a CPU each core takes batches of its own.
-    """
-    threads = torch.get_num_threads()
-    workers = min(threads, _MOST_WORKERS) if device.type == "cpu" and 2 * len(items) > size else 1
+    """The result for each item, in order."""
+    workers = worker_count(device) if 2 * len(items) > size else 1
     if workers == 1:
         for start in range(0, len(items), size):
             yield from work(items[start : start + size])
@@ -54,12 +51,25 @@ def in_batches(
         count = min(in_round, len(items) - start)
         batches = min(count, workers * -(-count // (size * workers)))
         cuts = [start + count * cut // batches for cut in range(batches + 1)]
-        try:
-            with ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(threads // workers,)) as pool:
-                results = list(pool.map(work, (items[low:high] for low, high in pairwise(cuts))))
-        finally:
-            torch.set_num_threads(threads)  # the workers' number also became that of any later thread
+        with worker_pool(workers) as pool:
+            results = list(pool.map(work, (items[low:high] for low, high in pairwise(cuts))))
         yield from chain.from_iterable(results)
+
+
+def worker_count(device: torch.device) -> int:
+    """A decoding step is too small to share well among cores, so on a CPU each core takes batches of its own."""
+    return min(torch.get_num_threads(), _MOST_WORKERS) if device.type == "cpu" else 1
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads that share torch's among them."""
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(workers, "batch", _use_threads, (threads // workers,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(threads)  # the workers' number also became that of any later thread
 
 
 def _use_threads(count: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from latentgen.candidate import Candidate
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy.intents import Intents, Wording, word
 from latentgen.conversation.policy.languages import Language
@@ -11,9 +12,9 @@ from latentgen.conversation.policy.phrases import PHRASES
 from latentgen.errors import UserError
 
 if TYPE_CHECKING:
-    from latentgen.responder import Responder
+    from latentgen.storage import Blueprint
 
-_EARLIER_TURNS = 4
+EARLIER_TURNS = 4
 
 
 class Tagger(Protocol):
@@ -23,11 +24,19 @@ class Tagger(Protocol):
     def tag(self, texts: Sequence[str]) -> list[Tagged]: ...
 
 
+class Replier(Protocol):
+    """As much of a `Responder` as the policy uses."""
+
+    blueprint: "Blueprint"
+
+    def generate(self, post: str, *, context: Sequence[str] = ()) -> list[Candidate]: ...
+
+
 @dataclass(frozen=True)
 class Answers:
     file: Intents = field(default_factory=Intents)
     tagger: Tagger | None = None  # of the file's intents
-    responder: "Responder | None" = None
+    responder: Replier | None = None
 
     def __post_init__(self) -> None:
         if not self.file.intents and self.responder is None:
@@ -47,7 +56,7 @@ class Answers:
     def generate(self, post: str, earlier: Sequence[str]) -> str | None:
         if self.responder is None:
             return None
-        context = earlier[-_EARLIER_TURNS:] if self.responder.blueprint.config.reads_context else ()
+        context = earlier[-EARLIER_TURNS:] if self.responder.blueprint.config.reads_context else ()
         return next((candidate.text for candidate in self.responder.generate(post, context=context)), None)
 
     def phrase(self, name: str, language: Language) -> str:

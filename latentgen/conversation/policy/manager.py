@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy.answers import Answers, Tagger
@@ -43,6 +44,10 @@ class Outcome:
     intent: str | None  # which the action is about
     details: dict[str, str]
     tagged: Tagged | None  # the user's message, if one was the event and the bot read it
+
+    def to_json(self) -> dict[str, Any]:
+        heard = {name: getattr(self.tagged, name, None) for name in Tagged._fields}
+        return heard | {name: value for name, value in asdict(self).items() if name != "tagged"}
 
 
 @dataclass(frozen=True)

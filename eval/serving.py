@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--requests", type=int, default=768, help="in each round of the comparison")
     parser.add_argument("--rounds", type=int, default=3, help="offline and served take turns, so that drift cancels")
-    parser.add_argument("--soak", type=int, default=20_000, help="requests in the long run, with method=greedy")
+    parser.add_argument("--soak", type=int, default=20_000, help="requests in the long run")
     arguments = parser.parse_args()
     n, clients, every_post = arguments.n, arguments.clients, cycle(bag.post for bag in read_posts(arguments.posts))
     responder = Responder.from_pretrained(arguments.model)
@@ -124,7 +124,7 @@ def main() -> None:
         posts = list(islice(every_post, min(_WARM_UP, arguments.requests)))
         offline(responder, posts, n)
         served(posts, n=n)
-        alone, batched, concurrent = served(posts, 1, n=n), [], []
+        alone, batched, concurrent = served(list(islice(every_post, len(posts))), 1, n=n), [], []
         for _ in range(arguments.rounds):
             some = list(islice(every_post, arguments.requests))
             batched.append(offline(responder, some, n))
@@ -132,7 +132,7 @@ def main() -> None:
         print("The comparison is done; now the long run.", file=sys.stderr)
         part, soak, memory = arguments.soak // _MEMORY_READINGS, [], [server.memory_info().rss]
         for _ in range(_MEMORY_READINGS):
-            soak.append(served(list(islice(every_post, part)), settings={"method": "greedy"}))
+            soak.append(served(list(islice(every_post, part)), n=n))
             memory.append(server.memory_info().rss)
 
     sent = arguments.rounds * arguments.requests
@@ -142,9 +142,9 @@ def main() -> None:
     print(row(f"Offline, n={n}", batched, sent))
     print(row(f"{clients} clients, n={n}", concurrent, sent, batched))
     print(row(f"1 client, n={n}", [alone], len(posts), batched))
-    print(row(f"{clients} clients, greedy, n=1", soak, part * _MEMORY_READINGS))
+    print(row("The long run", soak, part * _MEMORY_READINGS))
     print(f"\n{same:,} of the {sent:,} posts got the same replies served as offline.")
-    print(f"Resident memory before the greedy run and after each {part:,} requests: ", end="")
+    print(f"Resident memory before the long run and after each {part:,} requests: ", end="")
     print(", ".join(f"{size / 1e6:.0f}" for size in memory), "MB.")
     print(f"Device: {responder.generator.device}; threads: {torch.get_num_threads()}.")
 

@@ -71,9 +71,10 @@ class Model(nn.Module):
     def prompt(self, bag: Bag, seed: int = 0) -> Prompt:
         limit = self.blueprint.config.generator.max_post_pieces
         texts = turns_of(bag)[:limit] if self.blueprint.config.reads_context else [bag.post]
-        # More characters than this could never fit, so they are not worth tagging.
-        tidied = (self.language.tidy(legible(text)[: limit * LONGEST_PIECE]) for text in texts)
-        turns = [self.language.split(text) for text in tidied]
+        turns: list[list[str]] = []
+        for text in texts:  # what could never fit is not worth tagging
+            if (room := limit - sum(map(len, turns))) > 0:
+                turns.append(self.language.split(self.language.tidy(legible(text)[: room * LONGEST_PIECE])))
         pieces, rare = self.blueprint.vocabulary.encode_post(turns, limit)
         post, *earlier = (set(bare_words(words)) for words in turns)
         return Prompt(pieces, rare, post, set().union(*earlier), seed)

@@ -43,7 +43,7 @@ def serve(
     from latentgen.files.text import local_path, read_text
 
     if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise UserError("Serving needs the `serve` extra. Install it with: pip install 'latentgen[serve]'")
+        raise UserError("Serving needs the `serve` extra. In the clone, run: pip install '.[serve]'")
 
     from latentgen.server.listening import Server, listen, url_of
     from latentgen.server.store import Store

@@ -91,7 +91,8 @@ class Batcher:
                     break
             live = [job for job in self._waiting if not job.answer.done()]
             batch = [job for job in live if job.plan == live[0].plan][: live[0].plan.posts_at_once] if live else []
-            self._waiting = [job for job in live if job not in batch]
+            taken = set(batch)
+            self._waiting = [job for job in live if job not in taken]
             return batch
 
     def _answer(self, jobs: Sequence[_Job]) -> Sequence[list[Candidate] | Exception]:

@@ -1,9 +1,11 @@
 """The endpoints of managed conversations."""
 
 import asyncio
+from contextlib import suppress
+from itertools import zip_longest
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path, Query, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from latentgen.candidate import Candidate
@@ -13,12 +15,12 @@ from latentgen.conversation.policy.state import Action, Conversation, Message, R
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.turns import legible
 from latentgen.server.desk import Desk
-from latentgen.server.generation import Generation, Options
+from latentgen.server.generation import MOST_BATCHES, Generation, Options
 from latentgen.server.refusals import Refusal
 
 _NAME = r"^[\w@:+-][\w@:+.-]{0,127}$"
 _LARGEST_NUMBER = 2**63 - 1  # SQLite's
-_FEEDBACK = ("FI", "FW")
+_NOTHING_TO_ANSWER = ("FI", "FW", None)  # complaints, and what the bot has not read
 
 Name = Annotated[str, Path(pattern=_NAME, description="Your own name for the conversation.")]
 
@@ -85,21 +87,26 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
 
     @router.get("/handovers")
     async def handovers(
+        request: Request,
         n: Annotated[int, Query(ge=0, le=10, description="Suggested replies for each.")] = 3,
         limit: Annotated[int, Query(ge=1, le=100, description="The most to list.")] = 20,
         offset: Annotated[int, Query(ge=0, le=_LARGEST_NUMBER, description="How many to skip.")] = 0,
     ) -> list[Waiting]:
         """The conversations that await a person, longest wait first, with transcripts and suggested replies."""
+        waiting = await asyncio.to_thread(desk.store.waiting, limit, offset)
+        bags, options = [_unanswered(conversation.transcript) for _, _, conversation in waiting], Options(n=n + 1)
+        size, suggested = MOST_BATCHES * generation.plan(options).posts_at_once, []
+        with suppress(Refusal):  # under overload, staff must still see who is waiting
+            for start in range(0, len(bags) if n else 0, size):
+                suggested += await generation.answer_while_connected(request, bags[start : start + size], options)
 
-        async def describe(name: str, since: float, conversation: Conversation) -> Waiting:
+        def describe(name: str, since: float, conversation: Conversation, replies: list[Candidate]) -> Waiting:
             reason, transcript = conversation.hand_over_reason, conversation.transcript
-            (replies,) = await generation.answer([_unanswered(transcript)], Options(n=n + 1)) if n else [[]]
             said = {message.text for message in transcript}  # what the bot answered has already failed to help
             replies = [reply for reply in replies if reply.text not in said][:n]
             return Waiting(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
 
-        waiting = await asyncio.to_thread(desk.store.waiting, limit, offset)
-        return await asyncio.gather(*(describe(*each) for each in waiting))
+        return [describe(*each, replies or []) for each, replies in zip_longest(waiting, suggested)]
 
     @router.post("/conversations/{name}/release")
     async def release(name: Name) -> Event:
@@ -133,5 +140,5 @@ def no_conversations_api() -> APIRouter:
 def _unanswered(transcript: list[Message]) -> Bag:
     """The user's last message that is more than a complaint about the bot."""
     users = [place for place, message in enumerate(transcript) if message.speaker == "user"]
-    place = max((place for place in users if transcript[place].act not in _FEEDBACK), default=users[-1])
+    place = max((place for place in users if transcript[place].act not in _NOTHING_TO_ANSWER), default=users[-1])
     return Bag(transcript[place].text, context=tuple(message.text for message in transcript[:place][-EARLIER_TURNS:]))

@@ -66,10 +66,12 @@ class Desk:
         self._announce()
 
     async def hear(self, name: str, text: str) -> list[Row]:
+        arrived = self._policy.clock()  # a turn that came in time must not lose to the time-out while it waits here
+
         def hear(conversation: Conversation) -> list[Outcome]:
             if len(conversation.transcript) >= MOST_MESSAGES:
                 raise Refusal(409, f"This conversation is at the limit of {MOST_MESSAGES:,} messages. Start another.")
-            return self._policy.hear(conversation, text)
+            return replace(self._policy, clock=lambda: arrived).hear(conversation, text)
 
         return await self._change(name, hear, create=True)
 

@@ -43,7 +43,9 @@ class Options(BaseModel):
     pattern: Annotated[_Line | None, BeforeValidator(_joined, json_schema_input_type=str | list[str] | None)] = Field(
         None, description="Tags to follow, as a list or with spaces between them."
     )
-    like: _Line | None = Field(None, description="An example reply to follow: its tags, or the sentence.")
+    like: Text | None = Field(
+        None, max_length=400, description="An example reply to follow: its tags, or the sentence."
+    )
     banned: list[_Word] = Field([], max_length=100, description="Words or phrases that must not appear.")
     seed: int = Field(0, ge=-(2**63), lt=2**64, description="The same seed and post give the same replies.")
     settings: dict[_Word, Annotated[Any, BeforeValidator(_plain)]] = Field(
@@ -71,7 +73,8 @@ class Generation:
         return self._plan(options.n, options.pattern, options.like, tuple(options.banned), settings)
 
     async def answer(self, bags: Sequence[Bag], options: Options) -> list[list[Candidate]]:
-        plan = self.plan(options)
+        tags_text = options.like or options.banned  # which can take a Chinese tagger a while
+        plan = await asyncio.to_thread(self.plan, options) if tags_text else self.plan(options)
         if len(bags) > (most := MOST_BATCHES * plan.posts_at_once):
             raise Refusal(413, f"With this n and these settings, a request may have {most} posts, not {len(bags)}.")
         answers = await self.batcher.answer(bags, plan, options.seed)

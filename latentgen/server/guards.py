@@ -49,11 +49,12 @@ class Guards:
                 message["headers"] = [*message["headers"], *_RESPONSE_HEADERS]
             await send(message)
 
-        headers = Headers(scope=scope)
-        self._open += 1
+        headers, counted = Headers(scope=scope), False
         try:
-            self._admit(scope, headers)
-            unread = [await _whole_body(headers, receive)]
+            # Anyone may make a public request, so it can hold neither a place nor memory.
+            counted = not self._admit(scope, headers)
+            self._open += counted
+            unread = [await _whole_body(headers, receive) if counted else {"type": "http.request"}]
         except Refusal as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         else:
@@ -63,9 +64,10 @@ class Guards:
 
             await self._app(scope, receive_again, send_with_headers)
         finally:
-            self._open -= 1
+            self._open -= counted
 
-    def _admit(self, scope: Scope, headers: Headers) -> None:
+    def _admit(self, scope: Scope, headers: Headers) -> bool:
+        """Refuses the request, or says whether it is for something public."""
         public = scope["method"] in ("GET", "HEAD") and (
             scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
         )
@@ -78,8 +80,9 @@ class Guards:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(_digest(given.strip()), self._key):
                 raise Refusal(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
-        if self._open > MOST_OPEN_REQUESTS and not public:
+        if self._open >= MOST_OPEN_REQUESTS and not public:
             raise Refusal(503, f"The server is overloaded: {MOST_OPEN_REQUESTS} requests are open. Try again shortly.")
+        return public
 
 
 def _digest(key: str) -> bytes:

@@ -87,6 +87,11 @@ def openai_api(generation: Generation, name: str, has_conversations: bool) -> AP
         """The one model that is served, with its language, tags and commonest patterns."""
         return {"object": "list", "data": [description]}
 
+    @router.get("/v1/models/{any_name:path}")
+    async def model(any_name: str) -> dict[str, Any]:
+        """The same model, under any name."""
+        return description
+
     @router.post("/v1/chat/completions")
     async def chat_completions(body: ChatRequest, request: Request) -> Response:
         """OpenAI's chat API. Each choice is a candidate, and also has its `pattern`, `sentence` and `score`."""

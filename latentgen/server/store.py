@@ -89,7 +89,9 @@ class Store:
     def delete(self, name: str) -> bool:
         with self._transaction() as database:
             database.execute("DELETE FROM events WHERE conversation = ?", (name,))
-            return database.execute("DELETE FROM conversations WHERE id = ?", (name,)).rowcount > 0
+            found = database.execute("DELETE FROM conversations WHERE id = ?", (name,)).rowcount > 0
+        self._run("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still has the text
+        return found
 
     def events(self, after: int, name: str | None, limit: int) -> list[Row]:
         only, values = ("", ()) if name is None else ("AND conversation = ?", (name,))

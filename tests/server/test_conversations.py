@@ -142,3 +142,23 @@ def test_any_other_file_is_refused_and_left_alone(tmp_path):
         with pytest.raises(UserError, match=cause):
             Store(tmp_path / name)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_hand_overs_are_listed_under_overload_and_later_complaints_are_not_answered(start, monkeypatch):
+    with start() as client:
+        say(client, "ann", "why?", "useless")
+        (before,) = client.ok("GET", "/v1/handovers")
+        say(client, "ann", "tried 3 times, useless")
+        assert client.ok("GET", "/v1/handovers")[0]["suggestions"] == before["suggestions"] != []
+        monkeypatch.setattr("latentgen.server.batching.MOST_WAITING_BATCHES", 0)
+        assert [(each["conversation"], each["suggestions"]) for each in client.ok("GET", "/v1/handovers")] == [
+            ("ann", [])
+        ]
+
+
+def test_a_deleted_conversation_leaves_no_text_on_disk(start, tmp_path):
+    with start() as client:
+        say(client, "ann", "my secret is marmalade")
+        assert any(b"marmalade" in path.read_bytes() for path in tmp_path.iterdir())
+        client.call("DELETE", "/v1/conversations/ann")
+        assert not any(b"marmalade" in path.read_bytes() for path in tmp_path.iterdir())

@@ -79,3 +79,7 @@ def test_nothing_listens_beyond_loopback_without_a_real_key(monkeypatch, host, k
 def test_a_port_in_use_is_named(client):
     with pytest.raises(UserError, match=f"Port {client.port} is in use"):
         listen("127.0.0.1", client.port, None)
+
+
+def test_a_public_request_is_answered_without_waiting_for_its_body(client):
+    assert client.call("GET", "/health", b"", {"Content-Length": "9"})[0] == 200

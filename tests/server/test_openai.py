@@ -22,6 +22,7 @@ def official(responder):
 
 def test_choices_are_the_candidates_whole_or_streamed(official, responder):
     (model,) = official.models.list()
+    assert official.models.retrieve(model.id).id == model.id
     request = {"model": model.id, "messages": MESSAGES, "n": 3, "seed": 5, "stop": None, "user": "someone"}
     expected = responder.generate("How about soup?", 3, context=CONTEXT, seed=5)
 

@@ -243,10 +243,10 @@ class Model(nn.Module):
         for prompt, group in zip(prompts, attempts, strict=True):
             replies = {pieces: read(pieces, prompt.rare) for pieces in {each.hypothesis.pieces for each in group}}
             drafts.append([])
-            for (pieces, log_prob), *origin in group:
+            for (pieces, log_prob), latent, latent_log_prob, behind in group:
                 text, words, _ = reply = replies[pieces]
                 if config.min_words <= len(words) <= (config.max_words or len(words)) and not bans.found_in(text):
-                    drafts[-1].append(self.as_draft(reply, log_prob, *origin))
+                    drafts[-1].append(self.as_draft(reply, log_prob, latent, latent_log_prob, behind))
         return drafts
 
 

@@ -140,5 +140,5 @@ def read_versioned(path: Path) -> dict[str, Any]:
 def _checksum(tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].numpy().reshape(-1))
+        digest.update(tensors[name].numpy().data)
     return digest.hexdigest()

@@ -64,7 +64,8 @@ def serve(
         from latentgen.server.desk import Desk
         from latentgen.server.generation import Generation
 
-        responder = (policy and policy.answers.responder) or Responder.from_pretrained(model, device)
+        loaded = policy.answers.responder if policy else None
+        responder = loaded if isinstance(loaded, Responder) else Responder.from_pretrained(model, device)
         generation = Generation(responder, decoding, banned)
         generation.warm_up()
         advice = logging.getLogger(Responder.__module__)  # from here on about clients' requests, and would fill the log

@@ -24,6 +24,7 @@ from latentgen.models.transformer import (
     Step,
     attend_across,
     attend_within,
+    bind_all,
     embed_position,
 )
 from latentgen.text.language import Tagged
@@ -88,7 +89,7 @@ class PosGenerator(Predictor):
     def _decoder(self, posts: Posts, memories: Sequence[Tensor], post: Tensor) -> Callable[..., Tensor]:
         """The decoder for tokens that read these posts."""
         view = posts.sequences.readers(post)
-        layers = [(layer.bind(), attend_across(view, each)) for layer, each in zip(self.layers, memories, strict=True)]
+        layers = list(zip(bind_all(self.layers), (attend_across(view, each) for each in memories), strict=True))
         pieces = torch.arange(self.embedding.num_embeddings, device=post.device)
 
         def decode(previous: Tensor, position: Tensor | int, own: Sequence[Attend]) -> Tensor:

@@ -21,6 +21,7 @@ from latentgen.models.transformer import (
     Projection,
     attend_across,
     attend_within,
+    bind_all,
     dropout,
     embed_position,
 )
@@ -93,8 +94,8 @@ class GuidedGenerator(Generator):
         states = F.embedding(sequences.ids, table) + embed_position(sequences.position, self.post_positions.weight)
         states = dropout(states * self.input_scale, self.dropout * self.training)
         attend = attend_within(sequences.grid, causal=False)
-        for layer in self.encoder:
-            states = layer.bind()(states, attend)
+        for layer in bind_all(self.encoder):
+            states = layer(states, attend)
         return Posts(posts, sequences, self.encoder_norm(states))
 
     def forward(
@@ -162,7 +163,7 @@ class GuidedGenerator(Generator):
             sources.append(
                 self._source(self.encode(sentences), each_its_own, self.sentence_memories, self.sentence_key)
             )
-        guides, layers = None if self.guide is None else self.guide(latents), [layer.bind() for layer in self.decoder]
+        guides, layers = None if self.guide is None else self.guide(latents), bind_all(self.decoder)
         return Brief(sources, guides, layers, self.softmax.layers(self.embedding.weight))
 
     def _source(self, texts: Posts, of_reply: Tensor, memories: nn.ModuleList, copy_key: nn.Module) -> Source:

@@ -1,8 +1,8 @@
 """Pre-norm Transformer layers on packed tokens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +29,8 @@ def attend_within(grid: Grid, causal: bool) -> Attend:
         mask += mask.new_full(mask.shape[-2:], IMPOSSIBLE).triu_(1)
 
     def attend(projected: Tensor) -> Tensor:
-        return grid.pack(_attention(*grid.spread(projected).transpose(1, 3).unbind(2), mask).transpose(1, 2)).flatten(1)
+        queries, keys, values = grid.spread(projected).transpose(1, 3).unbind(2)
+        return grid.pack(_attention(queries, keys, values, mask).transpose(1, 2)).flatten(1)
 
     return attend
 
@@ -153,7 +154,7 @@ class Layer(nn.Module):
             (_norm(each.norm), each.project.weight.T, each.project.split, each.output.weight.T)
             for each in filter(None, (self.own, self.post, self.sentence))
         ]
-        norm, widen, _, narrow = self.feed_forward
+        norm, widen, _, narrow = cast(Sequence[nn.Linear], self.feed_forward)
         last_norm, up, down, share = _norm(norm), widen.weight.T, narrow.weight.T, self.dropout * self.training
 
         def run(states: Tensor, *attends: Attend) -> Tensor:
@@ -162,6 +163,10 @@ class Layer(nn.Module):
             return states + dropout(last_norm(states).mm(up).relu_().mm(down), share)
 
         return run
+
+
+def bind_all(layers: Iterable[nn.Module]) -> list[Callable[..., Tensor]]:
+    return [cast(Layer, layer).bind() for layer in layers]
 
 
 def _norm(norm: Any) -> Callable[[Tensor], Tensor]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
@@ -106,7 +106,7 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
             replies = [reply for reply in replies if reply.text not in said][:n]
             return Waiting(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
 
-        return [describe(*each, replies or []) for each, replies in zip_longest(waiting, suggested)]
+        return [describe(*each, replies) for each, replies in zip(waiting, chain(suggested, repeat([])), strict=False)]
 
     @router.post("/conversations/{name}/release")
     async def release(name: Name) -> Event:

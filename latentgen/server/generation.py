@@ -43,9 +43,7 @@ class Options(BaseModel):
     pattern: Annotated[_Line | None, BeforeValidator(_joined, json_schema_input_type=str | list[str] | None)] = Field(
         None, description="Tags to follow, as a list or with spaces between them."
     )
-    like: Text | None = Field(
-        None, max_length=400, description="An example reply to follow: its tags, or the sentence."
-    )
+    like: Text | None = Field(None, max_length=400, description="An example reply: its tags are followed, or itself.")
     banned: list[_Word] = Field([], max_length=100, description="Words or phrases that must not appear.")
     seed: int = Field(0, ge=-(2**63), lt=2**64, description="The same seed and post give the same replies.")
     settings: dict[_Word, Annotated[Any, BeforeValidator(_plain)]] = Field(
@@ -85,7 +83,7 @@ class Generation:
     async def answer_while_connected(
         self, request: Request, bags: Sequence[Bag], options: Options
     ) -> list[list[Candidate]]:
-        # The body has been read, so all that can still be received is the news that the client has left.
+        await request.body()  # after which all that can be received is the news that the client has left
         answers, left = asyncio.ensure_future(self.answer(bags, options)), asyncio.ensure_future(request.receive())
         try:
             await asyncio.wait([answers, left], return_when=asyncio.FIRST_COMPLETED)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from statistics import fmean
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -60,7 +61,7 @@ def announce(responder: Responder, config: Config, pairs: int, dev_posts: int) -
 
 
 class Monitor:
-    def __init__(self, log: Log | Unlogged, budgets: Mapping[str, Budget]) -> None:
+    def __init__(self, log: Log | Unlogged, budgets: Mapping[Any, Budget]) -> None:
         self.log, self.budgets = log, budgets
         self.console = Console(stderr=True, quiet=not logger.isEnabledFor(logging.INFO))
         columns = (

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from cases import Case, print_table
-from peer_training import timed_run
 from training import first_to_reach
 
 import latentgen
@@ -21,17 +20,14 @@ _PATTERN_MODEL_MINUTES = 1
 def report(cases: list[Case]) -> None:
     in_batch, alone = [], []
     for case in cases:
-        timed_run(case, "Seq2SeqTrainer")
-        job = {"posts": _POSTS[case.size], "alone": _ALONE[case.size], "temperature": _TEMPERATURE, "longest": 64}
-        found = case.kept(
-            "decoding-peers", partial(case.run_peer, "decode", model=str(case.path("Seq2SeqTrainer")), **job)
-        )
-        peers = found["generate"], found["CTranslate2"]
         models = {"plain": case.path(f"latentgen-muon-{first_to_reach(case)[0]}")}
         if case.size == "small":
             models["patterns"] = case.path("latentgen-patterns")
             case.kept("patterns", partial(_train_patterns, case, models["patterns"]))
         own = [case.kept(f"decoding-{name}", partial(_measure, case, folder)) for name, folder in models.items()]
+        job = {"model": str(case.path("Seq2SeqTrainer")), "like": str(case.path("decoding-plain.json"))}
+        found = case.kept("decoding-peers", partial(case.run_peer, "decode", temperature=_TEMPERATURE, **job))
+        peers = found["generate"], found["CTranslate2"]
         blank = [""] * (2 - len(own))
         for n in map(str, _POSTS[case.size]):
             cells = [f"{each[n]['replies_per_second']:,.0f} ({each[n]['pieces']:.1f})" for each in (*peers, *own)]
@@ -57,19 +53,24 @@ def _measure(case: Case, folder: Path) -> dict[str, object]:
     sampling = {"method": "sample", "temperature": _TEMPERATURE}
     list(model.generate_many(bags[-4:], 5, settings=sampling))
     result: dict[str, object] = {}
+
+    def pieces(replies: list[latentgen.Candidate]) -> list[int]:
+        return [len(model.blueprint.vocabulary.encode_reply(model.language.split(each.text), ())) for each in replies]
+
     for n, count in _POSTS[case.size].items():
         seconds = math.inf
         for _ in range(2):  # as each peer has two tries
             started = time.perf_counter()
             answers = list(model.generate_many(bags[:count], n, settings=sampling if n > 1 else {"method": "greedy"}))
             seconds = min(seconds, time.perf_counter() - started)
-        texts = [reply.text for replies in answers for reply in replies]
-        pieces = [len(model.blueprint.vocabulary.encode_reply(model.language.split(text), ())) for text in texts]
-        result[str(n)] = {"replies_per_second": len(texts) / seconds, "pieces": statistics.fmean(pieces)}
+        lengths = list(map(pieces, answers))
+        mean = statistics.fmean(length for each in lengths for length in each)
+        result[str(n)] = {"replies_per_second": sum(map(len, answers)) / seconds, "pieces": mean, "lengths": lengths}
 
-    def wait(post: str) -> float:
+    waits, lengths = [], []
+    for bag in bags[: _ALONE[case.size]]:
         started = time.perf_counter()
-        model.generate(post, 5, settings=sampling)
-        return time.perf_counter() - started
-
-    return result | {"one_post_seconds": statistics.median(wait(bag.post) for bag in bags[: _ALONE[case.size]])}
+        replies = model.generate(bag.post, 5, settings=sampling)
+        waits.append(time.perf_counter() - started)
+        lengths.append(pieces(replies))
+    return result | {"one_post_seconds": statistics.median(waits), "one_post_lengths": lengths}

@@ -8,15 +8,15 @@ from cases import Case
 from latentgen.models.hardware import choose_device
 
 PEERS = {"Eole": "train_eole", "Seq2SeqTrainer": "train_hugging_face"}
-SECONDS = 300
+SECONDS, _SHORT_SECONDS = 300, 45
 _FIRST_RATE, _RATE_FACTOR = {"small": 4e-3, "paper": 5e-4}, 2
 _TUNING_TOKENS = {"small": 180_000, "paper": 18_000}
 _BATCH_TOKENS = {"small": 1024, "paper": 512}
 _TIMES_ON_GPU = 8
 
 
-def tuned_rate(case: Case, peer: str) -> float:
-    """A rate that beats both its half and its double."""
+def tuned(case: Case, peer: str) -> tuple[float, float]:
+    """The dev loss of a short run, at a rate that beats both its half and its double; and that rate."""
     if case.size == "paper":  # too slow to tune for each corpus
         case = replace(case, corpus=case.corpus.with_name("circa"))
 
@@ -27,15 +27,24 @@ def tuned_rate(case: Case, peer: str) -> float:
     rate = _FIRST_RATE[case.size]
     while (best := min(rate, rate / _RATE_FACTOR, rate * _RATE_FACTOR, key=loss)) != rate:
         rate = best
-    return rate
+    return loss(rate), rate
 
 
-def timed_run(case: Case, peer: str) -> dict[str, float]:
+def timed_runs(case: Case) -> dict[str, dict[str, float]]:
+    """A peer that learns less from the same tokens, and is also slower, is run only long enough to show that."""
+    ahead, behind = sorted(PEERS, key=partial(tuned, case))
+    runs = {ahead: _timed_run(case, ahead, SECONDS), behind: _timed_run(case, behind, _SHORT_SECONDS)}
+    if runs[behind]["tokens_per_second"] > runs[ahead]["tokens_per_second"]:
+        runs[behind] = _timed_run(case, behind, SECONDS)
+    return {peer: runs[peer] for peer in PEERS}
+
+
+def _timed_run(case: Case, peer: str, seconds: int) -> dict[str, float]:
     # Dropout only costs time, unless a run goes over its corpus several times.
     # Such a run may also pass its best, so it is judged five times, off the clock.
     dropout, looks = (0.1, 5) if (case.corpus.name, case.size) == ("circa", "small") else (0.0, 1)
-    job = {"rate": tuned_rate(case, peer), "seconds": SECONDS, "dev": "dev", "dropout": dropout, "looks": looks}
-    return case.kept(peer, partial(_train, case, peer, **job)) | job
+    job = {"rate": tuned(case, peer)[1], "seconds": seconds, "dev": "dev", "dropout": dropout, "looks": looks}
+    return case.kept(f"{peer}-{seconds}", partial(_train, case, peer, **job)) | job
 
 
 def _train(case: Case, peer: str, **job: object) -> dict[str, float]:

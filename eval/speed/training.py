@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import torch
 from cases import Case, encode, print_table
-from peer_training import PEERS, SECONDS, timed_run
+from peer_training import PEERS, SECONDS, timed_runs, tuned
 
 import latentgen
 from latentgen.training.loop import Loop
@@ -22,7 +22,7 @@ def own_run(case: Case, seconds: int, optimizer: str = "muon") -> dict[str, floa
 
 
 def first_to_reach(case: Case) -> tuple[int, dict[str, float]]:
-    target = min(timed_run(case, peer)["dev_loss"] for peer in PEERS)
+    target = min(run["dev_loss"] for run in timed_runs(case).values())
     seconds = next((each for each in _BUDGETS if own_run(case, each)["dev_loss"] <= target), _BUDGETS[-1])
     return seconds, own_run(case, seconds)
 
@@ -30,17 +30,22 @@ def first_to_reach(case: Case) -> tuple[int, dict[str, float]]:
 def report(cases: list[Case]) -> None:
     speeds, losses = [], []
     for case in cases:
-        peers, (seconds, own) = [timed_run(case, peer) for peer in PEERS], first_to_reach(case)
+        peers, (seconds, own) = timed_runs(case).values(), first_to_reach(case)
         rates = [run["tokens_per_second"] for run in (*peers, own)]
         speeds.append([case, *(f"{rate:,.0f}" for rate in rates), f"{rates[-1] / max(rates[:-1]):.1f}"])
         reached = own["dev_loss"] <= min(peer["dev_loss"] for peer in peers)
-        losses.append([case, *(f"{peer['dev_loss']:.3f} (rate {peer['rate']:g})" for peer in peers)])
+        losses.append([case, *map(_loss_cell, peers)])
         losses[-1] += [f"{own['dev_loss']:.3f} in {own['seconds']:.0f} s"]
         losses[-1] += [f"{SECONDS / own['seconds']:.1f}" if reached else "not reached"]
         plain = own_run(case, seconds, "adamw")["dev_loss"] if case.corpus.name == "circa" else None
         losses[-1].append(f"{plain:.3f}" if plain else "")
     print_table(["Target tokens/s", *PEERS, "latentgen", "Times the faster"], speeds)
     print_table(["Dev loss", *PEERS, "latentgen", "Times sooner", "With AdamW, as long"], losses)
+
+
+def _loss_cell(run: dict[str, float]) -> str:
+    loss = f"{run['dev_loss']:.3f}" if run["seconds"] == SECONDS else "–"
+    return f"{loss} (rate {run['rate']:g})"
 
 
 def _train(case: Case, folder: Path, seconds: int, optimizer: str) -> dict[str, float]:
@@ -60,7 +65,7 @@ def _train(case: Case, folder: Path, seconds: int, optimizer: str) -> dict[str, 
 
     generator = {"optimizer": optimizer}
     if optimizer == "adamw":
-        generator["learning_rate"] = timed_run(case, "Seq2SeqTrainer")["rate"]
+        generator["learning_rate"] = tuned(case, "Seq2SeqTrainer")[1]
     with patch.object(Loop, "_step", counted_step), patch.object(Loop, "train", timed_whole):
         model = case.train(folder, generator, latent="none", minutes=seconds / 60, decoding={"method": "greedy"})
     speed = spent["tokens"] / spent["stepping"]

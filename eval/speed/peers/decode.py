@@ -1,5 +1,10 @@
-"""Hugging Face `generate` and CTranslate2 on one trained model. Both get piece ids and give piece ids."""
+"""Hugging Face `generate` and CTranslate2 on one trained model. Both get piece ids and give piece ids.
 
+So that the work is equal, their replies are held to the lengths of latentgen's: one by one in `generate`, and at
+their mean in CTranslate2, which takes no length for each.
+"""
+
+import json
 import statistics
 import time
 from collections.abc import Callable
@@ -12,33 +17,38 @@ import torch
 from ctranslate2.converters.transformers import MBartLoader
 from job import END, JOB, PAD, START, UNKNOWN, read_ids, report
 from torch.nn.utils.rnn import pad_sequence
-from transformers import MBartForConditionalGeneration
+from transformers import LogitsProcessorList, MBartForConditionalGeneration
 
-# From posts and the replies wanted for each, to the length of every reply.
-Decoder = Callable[[list[list[int]], int], list[int]]
+Rows = list[list[int]]
+Decoder = Callable[[Rows, Rows], list[int]]  # from posts and the lengths wanted of their replies, to those written
 _LANES = (128, 512)  # replies in a batch; each decoder is credited with its better
 
 
-def generate(model: torch.nn.Module, lanes: int, posts: list[list[int]], n: int) -> list[int]:
+def generate(model: torch.nn.Module, lanes: int, posts: Rows, lengths: Rows) -> list[int]:
+    n, order, written = len(lengths[0]), sorted(range(len(posts)), key=lambda i: len(posts[i])), []
     how = {"do_sample": True, "temperature": JOB.temperature, "top_k": 0, "num_return_sequences": n} if n > 1 else {}
-    posts, lengths = sorted(posts, key=len), []
     for start in range(0, len(posts), lanes // n):
-        ids = pad_sequence(list(map(torch.tensor, posts[start : start + lanes // n])), batch_first=True)
-        replies = model.generate(ids, attention_mask=ids != PAD, max_new_tokens=JOB.longest, **how)
-        lengths += (replies > END).sum(1).tolist()
-    return lengths
+        batch = order[start : start + lanes // n]
+        ids = pad_sequence([torch.tensor(posts[i]) for i in batch], batch_first=True)
+        ending = LogitsProcessorList([partial(end_at, torch.tensor([lengths[i] for i in batch]).flatten())])
+        replies = model.generate(ids, attention_mask=ids != PAD, max_new_tokens=250, logits_processor=ending, **how)
+        written += ((replies == END).int().argmax(1) - 1).tolist()
+    return written
 
 
-def translate(translator: ctranslate2.Translator, lanes: int, posts: list[list[int]], n: int) -> list[int]:
+def end_at(lengths: torch.Tensor, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    scores[:, END] = torch.where(lengths < input_ids.shape[1], 1e4, -1e4)
+    return scores
+
+
+def translate(translator: ctranslate2.Translator, lanes: int, posts: Rows, lengths: Rows) -> list[int]:
+    n, workers = len(lengths[0]), translator.num_translators
+    length = round(statistics.fmean(map(statistics.fmean, lengths))) if len(posts) > 1 else max(lengths[0])
     how = {"sampling_topk": 0, "sampling_temperature": JOB.temperature, "num_hypotheses": n} if n > 1 else {}
-    batch = min(lanes // n, -(-len(posts) // translator.num_translators))
-    results = translator.translate_batch(
-        [list(map(str, post)) for post in posts],
-        max_batch_size=batch,
-        beam_size=1,
-        max_decoding_length=JOB.longest,
-        **how,
-    )
+    how |= {"beam_size": 1, "min_decoding_length": length, "max_decoding_length": length}
+    batches = workers * -(-len(posts) // (workers * (lanes // n)))  # as many for each worker
+    sources = [list(map(str, post)) for post in posts]
+    results = translator.translate_batch(sources, max_batch_size=-(-len(posts) // batches), **how)
     return [len(reply) for result in results for reply in result.hypotheses]
 
 
@@ -57,20 +67,24 @@ def convert(model: torch.nn.Module) -> str:
     return str(folder)
 
 
-def rate(decode: Decoder, posts: list[list[int]], n: int) -> dict[str, float]:
+def rate(decode: Decoder, posts: Rows, lengths: Rows) -> dict[str, float]:
     started = time.perf_counter()
-    lengths = decode(posts, n)
-    return {"replies_per_second": len(lengths) / (time.perf_counter() - started), "pieces": statistics.fmean(lengths)}
+    written = decode(posts, lengths)
+    return {"replies_per_second": len(written) / (time.perf_counter() - started), "pieces": statistics.fmean(written)}
 
 
-def measure(decoders: list[Decoder], single: list[Decoder], posts: list[list[int]]) -> dict[str, object]:
+def measure(decoders: list[Decoder], single: list[Decoder], posts: Rows) -> dict[str, object]:
+    like, result = json.loads(Path(JOB.like).read_text()), {}
     for decode in decoders:
-        decode(posts[:4], 5)
-    result: dict[str, object] = {}
-    for n, count in JOB.posts.items():
-        rates = [rate(decode, posts[:count], int(n)) for decode in decoders]
+        decode(posts[:4], [[3] * 5] * 4)
+    for n in filter(str.isdigit, like):
+        lengths = [(each * int(n))[: int(n)] for each in like[n]["lengths"]]  # latentgen may have found fewer
+        rates = [rate(decode, posts[: len(lengths)], lengths) for decode in decoders]
         result[n] = max(rates, key=lambda each: each["replies_per_second"])
-    waits = ([5 / rate(decode, [post], 5)["replies_per_second"] for post in posts[: JOB.alone]] for decode in single)
+    alone = list(zip(posts, like["one_post_lengths"], strict=False))
+    waits = (
+        [len(each) / rate(decode, [post], [each])["replies_per_second"] for post, each in alone] for decode in single
+    )
     return result | {"one_post_seconds": min(map(statistics.median, waits))}
 
 

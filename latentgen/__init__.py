@@ -10,6 +10,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 # Imported on first use, so that scoring and `--help` never wait for torch.
 _EXPORTS = {
+    "ACTS": "latentgen.conversation.acts.taxonomy",
     "ActTagger": "latentgen.conversation.acts.tagger",
     "Attempt": "latentgen.training.rewards",
     "Candidate": "latentgen.candidate",

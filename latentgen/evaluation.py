@@ -15,8 +15,9 @@ from latentgen.metrics.units import Splitter
 from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import Scorecard, build_scorecard
 from latentgen.responder import Responder
+from latentgen.training.folder import TWO_STAGE
 from latentgen.training.log import read_log
-from latentgen.training.run import TWO_STAGE, read_record
+from latentgen.training.run import read_record
 
 logger = logging.getLogger(__name__)
 

@@ -22,8 +22,9 @@ from latentgen.files.atomic import write_atomically, write_json
 from latentgen.files.text import local_path
 from latentgen.files.versioned import holds_files as holds_files
 from latentgen.files.versioned import reading as reading
+from latentgen.files.versioned import write_versioned
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
-from latentgen.text.lexicon import Lexicon
+from latentgen.text.lexicon import Lexicon, short_digest
 from latentgen.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
@@ -68,14 +69,17 @@ class Blueprint:
         patterns = {"tags": self.tags, "candidates": self.candidates, "examples": self.examples}
         write_json(folder / PATTERNS, patterns, indent=None)
         write_json(folder / TRAINING_POSTS, sorted(self.training_posts), indent=None)
-        write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **self.config.model_dump()})
+        write_versioned(folder / CONFIG, FORMAT_VERSION, self.config.model_dump())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         if not (folder / CONFIG).is_file():
             raise UserError(f"{folder} is not a latentgen model: it has no {CONFIG}.")
         with reading(folder / CONFIG) as path:
-            config = ModelConfig.model_validate(read_versioned(path))
+            content = read_versioned(path)
+            if content.get("kind") == "acts":
+                raise UserError(f"{folder} holds a classifier, not a model that writes replies. See `latentgen acts`.")
+            config = ModelConfig.model_validate(content)
         with reading(folder / VOCABULARY) as path:
             vocabulary = (BackboneVocabulary if config.backbone else Vocabulary)(**json.loads(path.read_bytes()))
         with reading(folder / LEXICON) as path:
@@ -90,7 +94,7 @@ class Blueprint:
 
 
 def post_digests(keys: Iterable[str]) -> list[str]:
-    return [hashlib.blake2b(key.encode(errors="replace"), digest_size=6).hexdigest() for key in keys]
+    return list(map(short_digest, keys))
 
 
 def find_model(name: str | Path) -> Path:

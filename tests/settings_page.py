@@ -10,6 +10,7 @@ HEADING = """# Settings
 Give settings in a YAML file, with `--set name=value`, or as keyword arguments of `latentgen.train`. Options override
 the file, and paths are relative to the working folder. A dotted name is a nested key in YAML. `generate` and `evaluate`
 take the `decoding` settings. Where the default is blank, training chooses a value.
+The [act classifier](acts.md#settings) and [the policy](conversations.md#settings) have settings of their own.
 
 This page is generated from `latentgen/config.py` by `python -m tests.settings_page`.
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import latentgen
 from latentgen.training.budget import SHARES
-from latentgen.training.run import TWO_STAGE, read_record
+from latentgen.training.folder import TWO_STAGE
+from latentgen.training.run import read_record
 
 MINUTES = {"circa": 5, "dailydialog-pp": 10, "weibo": 15}
 PRETRAINED, PRETRAINED_MINUTES = "google/flan-t5-small", 6

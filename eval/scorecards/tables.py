@@ -17,7 +17,7 @@ from latentgen.corpus.stored import spread
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import max_f1
 from latentgen.reports.scorecard import build_scorecard
-from latentgen.training.run import TWO_STAGE
+from latentgen.training.folder import TWO_STAGE
 
 CANDIDATES, POSTS_STEERED = 5, 320
 COLUMNS = {

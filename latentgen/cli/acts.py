@@ -67,7 +67,7 @@ def tag(
     from_file = [] if input_file is None else read_utterances(input_file, parse_columns(columns), labelled=False)
 
     from latentgen.conversation.acts.tagger import ActTagger
-    from latentgen.reports.terminal import plain, print_json_lines
+    from latentgen.reports.console import plain, print_json_lines
 
     tagged = ActTagger.from_pretrained(model, device).tag([*(texts or ()), *from_file])
     if as_json:
@@ -90,7 +90,7 @@ def evaluate(
     from latentgen.conversation.acts.report import print_scores
     from latentgen.conversation.acts.tagger import ActTagger
     from latentgen.conversation.acts.utterances import parse_columns
-    from latentgen.reports.terminal import print_json_lines
+    from latentgen.reports.console import print_json_lines
 
     scores = evaluate_acts(ActTagger.from_pretrained(model, device), data, parse_columns(columns))
     if as_json:

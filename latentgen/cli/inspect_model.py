@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from latentgen.latents import form_of
-from latentgen.reports.terminal import plain
+from latentgen.reports.console import plain
 from latentgen.storage import Blueprint
 from latentgen.text.languages import get_language
 

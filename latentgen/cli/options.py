@@ -11,7 +11,7 @@ Columns = Annotated[
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1; a GPU if there is one.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")]
-Seed = Annotated[int, Option(help="Seed for sampling, which only a model without a latent does.")]
+Seed = Annotated[int, Option(help="Seed for sampling.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]
 BanFile = Annotated[Path | None, Option(metavar="FILE", help="Words or phrases that must never appear, one a line.")]
 

@@ -23,7 +23,7 @@ def study(data: Data, seed: Seed = 0, as_json: Json = False) -> None:
 
     from latentgen.conversation.trouble.study import study_trouble
     from latentgen.conversation.trouble.terminal import print_study, study_rows
-    from latentgen.reports.terminal import open_console, print_json_lines
+    from latentgen.reports.console import open_console, print_json_lines
 
     console = open_console(stderr=True)
     progress = partial(track, description="Tasks", console=console, transient=True) if console.is_terminal else iter
@@ -56,7 +56,7 @@ def detect(
     from latentgen.conversation.trouble.detector import TroubleDetector
     from latentgen.conversation.trouble.logs import read_turns
     from latentgen.conversation.trouble.terminal import print_verdicts
-    from latentgen.reports.terminal import print_json_lines, print_warnings
+    from latentgen.reports.console import print_json_lines, print_warnings
 
     detector, turns = TroubleDetector.from_pretrained(model), read_turns(log)
     verdicts = detector.detect(turns)

@@ -1,25 +1,20 @@
 """A conversation held over standard input and output."""
 
 import json
-import os
-import queue
 import sys
-import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from latentgen.conversation.keyboard import Keyboard
 from latentgen.conversation.policy.manager import Outcome, Policy
 from latentgen.conversation.policy.state import Action, Conversation
 from latentgen.conversation.policy.transitions import Event, State
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
-from latentgen.files.text import decode, iter_lines, read_text
-from latentgen.reports.terminal import open_console, plain
+from latentgen.files.text import read_text
+from latentgen.reports.console import open_console, plain
 
 RELEASE, QUIT = "/release", "/quit"
-_CHUNK = 1 << 20
-_LONGEST_WAIT = 3600.0  # seconds; a lock cannot wait for any time at all
 _REASONS = {
     "feedback": "the user was not helped, or asked for a person",
     "clarifications": "too many clarifications",
@@ -41,52 +36,6 @@ def open_conversation(path: Path | None) -> Conversation:
     except (json.JSONDecodeError, RecursionError):
         raise UserError(f"{path} is not a saved conversation, or is cut short. Give a new file name.") from None
     return Conversation.from_json(content, str(path))
-
-
-class Keyboard:
-    """Lines of input, read by a thread so that waiting for one can time out, on any system."""
-
-    def __init__(self, descriptor: int) -> None:
-        self.is_terminal = os.isatty(descriptor)
-        self._descriptor = descriptor
-        self._lines: queue.SimpleQueue[str | Exception] = queue.SimpleQueue()
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def line(self, timeout: float | None) -> str | None:
-        """None if the time ran out first. Raises EOFError at the end."""
-        try:
-            line = self._lines.get(timeout=None if timeout is None else min(max(timeout, 0), _LONGEST_WAIT))
-        except queue.Empty:
-            return None
-        if isinstance(line, Exception):
-            raise line
-        return line
-
-    def _read(self) -> None:
-        try:
-            for block in self._blocks():
-                for line in iter_lines(self._decode(block).replace("\r\n", "\n").replace("\r", "\n")):
-                    self._lines.put(line)
-            self._lines.put(EOFError())
-        except Exception as error:  # for the main thread to raise, or it would wait for ever
-            self._lines.put(error)
-
-    def _blocks(self) -> Iterator[bytes]:
-        # Not sys.stdin: a thread that holds its lock at exit aborts Python.
-        block = b""
-        while chunk := os.read(self._descriptor, _CHUNK):
-            block += chunk
-            if block.endswith((b"\n", b"\n\0")):
-                yield block
-                block = b""
-        yield block
-
-    def _decode(self, block: bytes) -> str:
-        if self.is_terminal:
-            return block.decode(os.device_encoding(self._descriptor) or "utf-8", "replace")
-        text = block.decode("utf-8-sig", "replace")
-        # One short line is too little to detect an encoding from, so UTF-8 is taken at its word.
-        return decode(block, "standard input") if "\ufffd" in text or "\0" in text else text
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from latentgen.errors import UserError
@@ -49,7 +49,7 @@ class Layout(NamedTuple):
         return bool(self.dialogue or (self.has_posts and self.response))
 
 
-def parse_columns(text: str | None) -> dict[str, str] | None:
+def parse_columns(text: str | None, roles: Collection[str] = _NAMES, usage: str = _USAGE) -> dict[str, str] | None:
     """The value of `--columns post=NAME,response=NAME[,context=NAME]`."""
     if text is None:
         return None
@@ -57,17 +57,17 @@ def parse_columns(text: str | None) -> dict[str, str] | None:
     entries = [entry.partition("=") for entry in re.split(r",(?=[^,=]*=)", text.strip(", "))]
     columns = {role.strip().lower(): name.strip() for role, _, name in entries}
     if len(columns) < len(entries) or not all(equals for _, equals, _ in entries):
-        raise UserError(f"Cannot read --columns '{text}'. Write {_USAGE}, with each role once.")
-    return checked_columns(columns)
+        raise UserError(f"Cannot read --columns '{text}'. Write {usage}, with each role once.")
+    return checked_columns(columns, roles, usage)
 
 
-def checked_columns(columns: Columns | None) -> dict[str, str]:
+def checked_columns(columns: Columns | None, roles: Collection[str] = _NAMES, usage: str = _USAGE) -> dict[str, str]:
     checked = {role: str(name) for role, name in (columns or {}).items()}
     for role, name in checked.items():
-        if role not in _NAMES:
-            raise UserError(f"--columns has no role '{role}'. Choose from: {', '.join(_NAMES)}.")
+        if role not in roles:
+            raise UserError(f"--columns has no role '{role}'. Choose from: {', '.join(roles)}.")
         if not name.strip():
-            raise UserError(f"--columns gives no name for '{role}'. Write {_USAGE}.")
+            raise UserError(f"--columns gives no name for '{role}'. Write {usage}.")
     if len(set(checked.values())) < len(checked):
         raise UserError("--columns gives the same column two roles.")
     return checked
@@ -111,7 +111,7 @@ def find_layout(names: Sequence[object], columns: Columns, place: str) -> Layout
     for role, positions in layout._asdict().items():
         kinds = {_unnumbered(plain[position]) for position in positions} if role == "response" else positions
         if len(kinds) > 1:
-            rivals = _listed([names[position] for position in positions])
+            rivals = listed([names[position] for position in positions])
             raise UserError(f"{place}: any of {rivals} could be the {role}. Choose with --columns {role}=NAME.")
     if "post" not in columns and [plain[position] for position in layout.post] == ["instruction"] and "input" in plain:
         return layout._replace(post=(*layout.post, plain.index("input")))  # Alpaca splits the post in two
@@ -122,8 +122,8 @@ def missing_columns(names: Sequence[object], columns: Columns) -> str:
     """Why these columns will not do, and what to do about it."""
     plain = [plain_name(name) for name in names]
     absent = [name for role, name in columns.items() if not _named(names, plain, role, name)]
-    wanted = f"column {_listed(absent)}" if absent else "post and response columns"
-    return f"found no {wanted} among {_listed(names)}. Name them with {_USAGE}"
+    wanted = f"column {listed(absent)}" if absent else "post and response columns"
+    return f"found no {wanted} among {listed(names)}. Name them with {_USAGE}"
 
 
 def _named(names: Sequence[object], plain: list[str], role: str, name: str) -> tuple[int, ...]:
@@ -150,6 +150,6 @@ def _unnumbered(name: str) -> str:
     return name.rstrip("0123456789")
 
 
-def _listed(names: Sequence[object]) -> str:
+def listed(names: Sequence[object]) -> str:
     shown = [repr(str(name).strip()[:40]) for name in names[:_MOST_LISTED]]
     return ", ".join(shown) + (", ..." if len(names) > _MOST_LISTED else "")

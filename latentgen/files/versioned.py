@@ -1,12 +1,13 @@
 """Opening the files and folders that latentgen wrote, perhaps in another release."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from latentgen.errors import UserError
+from latentgen.files.atomic import write_json
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -14,10 +15,17 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     content = json.loads(path.read_bytes())
     if "format_version" not in content:
         raise UserError(f"{path} was not written by latentgen: it has no format version.")
-    version = content.pop("format_version")
-    if version > newest:
-        raise UserError(f"{path} has format {version}, and this release reads up to {newest}. Upgrade latentgen.")
+    check_version(path, content.pop("format_version"), newest)
     return content
+
+
+def write_versioned(path: Path, version: int, content: Mapping[str, Any], indent: int | None = 2) -> None:
+    write_json(path, {"format_version": version, **content}, indent)
+
+
+def check_version(origin: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise UserError(f"{origin} has format {version}, and this release reads up to {newest}. Upgrade latentgen.")
 
 
 @contextmanager

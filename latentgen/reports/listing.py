@@ -6,7 +6,7 @@ from typing import Any
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
-from latentgen.reports.terminal import plain
+from latentgen.reports.console import plain
 
 _LONGEST_POST = 200
 

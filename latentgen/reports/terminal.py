@@ -1,21 +1,13 @@
 """Scorecards as text."""
 
-import json
-import re
 from collections.abc import Sequence
-from typing import Any
 
-from rich import box
-from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from latentgen.reports.columns import Column, column_groups, method_note
+from latentgen.reports.console import new_table, open_console, plain, print_json_lines, print_warnings
 from latentgen.reports.controls import DESCRIPTIONS
 from latentgen.reports.scorecard import Entry, Scorecard
-
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_NARROWEST = 80  # below this, a terminal that wraps lines is better than a table that drops digits
 
 
 def print_scorecard(scorecard: Scorecard, *, as_json: bool = False) -> None:
@@ -34,38 +26,6 @@ def print_scorecard(scorecard: Scorecard, *, as_json: bool = False) -> None:
     if scorecard.warnings:
         console.print()
     print_warnings(scorecard.warnings)
-
-
-def print_json_lines(rows: Sequence[dict[str, Any]], warnings: Sequence[str]) -> None:
-    for row in rows:
-        print(json.dumps(row, ensure_ascii=False))
-    print_warnings(warnings, stderr=True)
-
-
-def print_warnings(warnings: Sequence[str], *, stderr: bool = False) -> None:
-    console = open_console(stderr=stderr)
-    for warning in warnings:
-        console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=not console.is_terminal)
-
-
-def open_console(*, stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, highlight=False)
-    console.width = max(console.width, _NARROWEST)
-    return console
-
-
-def plain(text: str, style: str = "") -> Text:
-    """The user's text, with no power over the terminal: neither markup nor escape codes."""
-    return Text(_CONTROL_CHARACTER.sub(" ", text), style=style)
-
-
-def new_table(title: str, labels: Sequence[str]) -> Table:
-    """A table whose first column folds, so that the numbers always fit."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(title, overflow="fold", min_width=12)
-    for label in labels:
-        table.add_column(label, no_wrap=True)
-    return table
 
 
 def _table(title: str, columns: Sequence[Column], scorecard: Scorecard) -> Table:

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from latentgen.errors import UserError
 
 _LONGEST_MESSAGE = 1000  # it may quote the request
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 class Fault(BaseModel):

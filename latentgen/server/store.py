@@ -11,6 +11,7 @@ from typing import Any
 from latentgen.conversation.policy.state import Conversation
 from latentgen.conversation.policy.transitions import State
 from latentgen.errors import UserError
+from latentgen.files.versioned import check_version
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"ltgn")
@@ -59,10 +60,7 @@ class Store:
                 self._database.executescript(_SCHEMA)
             elif owner != _APPLICATION_ID:
                 raise UserError(f"{path} is another program's database. Give a new file name with --database.")
-            elif version > FORMAT_VERSION:
-                raise UserError(
-                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade latentgen."
-                )
+            check_version(path, version, FORMAT_VERSION)
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON")
         except sqlite3.Error as error:
             if error.sqlite_errorname.startswith("SQLITE_BUSY"):

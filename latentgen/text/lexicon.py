@@ -43,7 +43,7 @@ class Lexicon:
             counts.update(set(words))
             pairs.update(set(_pairs(words)))
             said[gist(words)] += 1
-        stock = {_digest(text): times for text, times in said.most_common(_MOST_STOCK_REPLIES) if times > 1}
+        stock = {short_digest(text): times for text, times in said.most_common(_MOST_STOCK_REPLIES) if times > 1}
         return cls(counts, len(replies), pairs, stock)
 
     def to_json(self) -> dict[str, object]:
@@ -72,12 +72,12 @@ class Lexicon:
 
     def times_said(self, words: Iterable[str]) -> int:
         """How often the corpus has this reply, if it is a stock one."""
-        return self.stock.get(_digest(gist(words)), 0)
+        return self.stock.get(short_digest(gist(words)), 0)
 
 
 def _pairs(words: Sequence[str]) -> Iterable[str]:
     return map(" ".join, pairwise(words))
 
 
-def _digest(text: str) -> str:
+def short_digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()

@@ -19,8 +19,10 @@ class Budget(Section):
         if self.minutes is None:
             assert self.steps
             return step / self.steps
-        exhausted = min(epochs / MOST_EPOCHS, step / _LEAST_STEPS)
-        return min(1.0, max(seconds / (60 * self.minutes * self.share), exhausted))
+        return min(1.0, max(seconds / (60 * self.minutes * self.share), self.exhausted(step, epochs)))
+
+    def exhausted(self, step: int, epochs: float) -> float:
+        return min(epochs / MOST_EPOCHS, step / _LEAST_STEPS)
 
     def __str__(self) -> str:
         if self.minutes is None:

@@ -11,8 +11,8 @@ from latentgen.reports.scorecard import build_scorecard
 from latentgen.reports.terminal import print_scorecard
 from latentgen.responder import Responder
 from latentgen.training.data import Split, unseen_dev
+from latentgen.training.folder import TWO_STAGE
 from latentgen.training.log import read_log
-from latentgen.training.run import TWO_STAGE
 
 logger = logging.getLogger(__name__)
 

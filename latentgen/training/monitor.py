@@ -11,9 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from latentgen.config import Config
 from latentgen.reports.listing import listing
-from latentgen.responder import Responder
 from latentgen.training.budget import Budget
 from latentgen.training.log import Log, Unlogged
 from latentgen.training.task import Validation
@@ -46,18 +44,6 @@ def showing_progress(shown: bool) -> Iterator[None]:
         package.removeHandler(handler)
         package.setLevel(level)
         package.propagate = propagate
-
-
-def announce(responder: Responder, config: Config, pairs: int, dev_posts: int) -> None:
-    blueprint = responder.blueprint
-    millions = sum(parameter.numel() for parameter in responder.parameters()) / 1e6
-    shape = f"width {config.generator.width}, {config.generator.layers} layers a side"
-    logger.info(
-        f"Training on {pairs:,} pairs in {config.language}, with {dev_posts:,} posts held out, "
-        f"on {responder.generator.device} in {config.precision}.\n"
-        f"Model: {millions:.1f}M parameters, {config.generator.pretrained or shape}, "
-        f"{len(blueprint.vocabulary):,} pieces, {len(blueprint.candidates):,} candidate latents."
-    )
 
 
 class Monitor:

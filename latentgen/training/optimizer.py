@@ -25,12 +25,14 @@ class Muon(torch.optim.Optimizer):
     This one also takes matrices of one shape together.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype, in_strips: bool = False
+    ) -> None:
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
         super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
-        self.dtype = dtype
+        self.dtype, self.in_strips = dtype, in_strips
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -39,17 +41,17 @@ class Muon(torch.optim.Optimizer):
             gradients = torch.stack([matrix.grad for matrix in matrices])
             momentum = self.state[matrices[0]].setdefault("momentum", torch.zeros_like(gradients))
             momentum.lerp_(gradients, 1 - _MOMENTUM)
-            updates = _orthogonalize(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype))
+            updates = _orthogonalize(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype), self.in_strips)
             # As large as an AdamW update, so that the two share a learning rate.
             rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
             for matrix, update in zip(matrices, updates, strict=True):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
 
 
-def _orthogonalize(matrices: Tensor) -> Tensor:
+def _orthogonalize(matrices: Tensor, in_strips: bool = False) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonalize(matrices.mT).mT
-    if matrices.is_cpu and matrices.shape[1] > _CPU_ROWS and matrices.shape[1] % _CPU_ROWS == 0:
+        return _orthogonalize(matrices.mT, in_strips).mT
+    if in_strips and matrices.shape[1] > _CPU_ROWS and matrices.shape[1] % _CPU_ROWS == 0:
         return _orthogonalize(matrices.reshape(-1, _CPU_ROWS, matrices.shape[2])).view(matrices.shape)
     a, b, c = _NEWTON_SCHULZ
     matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
@@ -77,4 +79,7 @@ def generator_optimizers(
     matrices = [module.weight for module in generator.modules() if isinstance(module, nn.Linear)]
     taken = set(matrices)
     others = [parameter for parameter in generator.parameters() if parameter not in taken]
-    return [Muon(matrices, rate, weight_decay, dtype), adamw(others, rate, weight_decay)]
+    return [
+        Muon(matrices, rate, weight_decay, dtype, in_strips=generator.device.type == "cpu"),
+        adamw(others, rate, weight_decay),
+    ]

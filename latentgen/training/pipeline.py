@@ -1,7 +1,7 @@
 """`latentgen.train`: a corpus through every stage to a model."""
 
-import errno
 import gc
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -17,23 +17,27 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Encoder, Examples
 from latentgen.corpus.stored import StoredBags
 from latentgen.corpus.tagged import TaggedCorpus
-from latentgen.errors import UserError
 from latentgen.files.text import local_path
 from latentgen.models.hardware import choose_device
 from latentgen.responder import Responder
 from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES
 from latentgen.training.closing import close_run
 from latentgen.training.data import Split, demo_corpus, read_split, tag_usable, unseen_dev
+from latentgen.training.folder import TWO_STAGE, explaining_lack_of_room
 from latentgen.training.log import Unlogged, check_trackers, open_log
 from latentgen.training.loop import Loop
-from latentgen.training.monitor import Monitor, announce, showing_progress
+from latentgen.training.monitor import Monitor, showing_progress
 from latentgen.training.preparation import Prepared, prepare
 from latentgen.training.rewards import REWARDS, Reward, find_reward, name_of
-from latentgen.training.run import TWO_STAGE, Run
+from latentgen.training.run import Run
 from latentgen.training.settings import gather_settings
 from latentgen.training.stages import STAGES
 from latentgen.training.team import Team, join_team
 from latentgen.training.validation import DevSet
+
+logger = logging.getLogger(__name__)
+
+_MORE_PASSES = "Run the same command with --set passes=2, or more."
 
 
 def train(
@@ -66,7 +70,7 @@ def train(
         folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
         gpus = [device] if device.type == "cuda" else []
         claim = Run.claim(folder) if team.leads else nullcontext()
-        with _explaining_lack_of_room(), claim as run, torch.random.fork_rng(gpus):
+        with explaining_lack_of_room(_MORE_PASSES), claim as run, torch.random.fork_rng(gpus):
             prepared = prepare(run, asked, split, device, team) if run else Prepared(asked, {})
             prepared = Prepared(*team.gather(prepared[:2])[0], prepared.corpus)
             if (name := prepared.config.joint.reward) != asked.joint.reward and prepared.budgets:
@@ -113,7 +117,7 @@ def _encode(
     replies, dev_replies = ((reply for bag in each.tagged for reply in bag.replies) for each in (corpus, dev))
     label = responder.predictor.labeller(replies, dev_replies, config) if responder.predictor else attrgetter("tags")
     encode = Encoder(responder.blueprint.vocabulary, config.generator.max_post_pieces, label)
-    announce(responder, config, len(corpus.reply_words), len(dev.bags))
+    _announce(responder, config, len(corpus.reply_words), len(dev.bags))
     return Examples.of(corpus, encode), DevSet(dev.bags, list(map(encode.whole, dev.tagged)), responder, team)
 
 
@@ -125,21 +129,6 @@ def _collector_spared() -> Iterator[None]:
         yield
     finally:
         gc.unfreeze()
-
-
-@contextmanager
-def _explaining_lack_of_room() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise UserError("The GPU ran out of memory. Run the same command with --set passes=2, or more.") from None
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise UserError(
-            f"Could not write {error.filename or 'to the run folder'}: {error.strerror}.\n"
-            "The last checkpoint is intact. Make room, and the same command resumes."
-        ) from None
 
 
 def _source_names(source: Any) -> list[str]:
@@ -154,3 +143,15 @@ def _run_name(config: Config, demo: bool) -> str:
     else:
         name = re.sub(r"[^\w-]+", "-", Path(config.data[0]).name.partition(".")[0]) if config.data else ""
     return (name or "model") + ("" if config.latent == Config().latent else f"-{config.latent}")
+
+
+def _announce(responder: Responder, config: Config, pairs: int, dev_posts: int) -> None:
+    blueprint = responder.blueprint
+    millions = sum(parameter.numel() for parameter in responder.parameters()) / 1e6
+    shape = f"width {config.generator.width}, {config.generator.layers} layers a side"
+    logger.info(
+        f"Training on {pairs:,} pairs in {config.language}, with {dev_posts:,} posts held out, "
+        f"on {responder.generator.device} in {config.precision}.\n"
+        f"Model: {millions:.1f}M parameters, {config.generator.pretrained or shape}, "
+        f"{len(blueprint.vocabulary):,} pieces, {len(blueprint.candidates):,} candidate latents."
+    )

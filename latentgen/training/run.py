@@ -5,18 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from latentgen import storage
 from latentgen.config import Config, StageName, configure, flatten
 from latentgen.errors import UserError
-from latentgen.files.atomic import PARTIAL_SUFFIX, write_json
+from latentgen.files.versioned import write_versioned
 from latentgen.training.budget import SHARES, Budget
-from latentgen.training.checkpoint import CHECKPOINTS, drop_checkpoint
+from latentgen.training.checkpoint import drop_checkpoint
+from latentgen.training.folder import claim_folder
 
-RECORD, TWO_STAGE = "run.json", "two-stage"
-_LOCK = ".lock"
+RECORD = "run.json"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
 _FREE_TO_CHANGE |= {"save_every", "device", "precision", "passes", "trackers"}
@@ -107,29 +106,7 @@ class Run:
 
     def _save(self) -> None:
         assert self.record
-        write_json(self.folder / RECORD, {"format_version": storage.FORMAT_VERSION, **self.record.model_dump()})
-
-
-@contextmanager
-def claim_folder(folder: Path, record: str) -> Iterator[None]:
-    """Take a folder that is new, empty or has the file `record`, for this process alone."""
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. Give --out a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / record).exists() and storage.holds_files(folder):
-        raise UserError(f"{folder} holds other files and no latentgen run. Give --out a new or empty folder.")
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"Another process is training in {folder}. Wait for it, or give another --out.") from None
-    try:
-        for pattern in (f"{inside}.*{PARTIAL_SUFFIX}" for inside in ("", f"{CHECKPOINTS}/", f"{TWO_STAGE}/")):
-            for leftover in folder.glob(pattern):
-                leftover.unlink()
-        yield
-    finally:
-        lock.release()
+        write_versioned(self.folder / RECORD, storage.FORMAT_VERSION, self.record.model_dump())
 
 
 def read_record(folder: Path) -> Record | None:

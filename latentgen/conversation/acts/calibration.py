@@ -53,4 +53,6 @@ class Calibration(Section):
         return softmax(sum(self.scales[voter] * logits.astype(float) for voter, logits in votes.items()), -1)
 
     def choose(self, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return (probabilities / counts**self.rarity).argmax(-1)
+        # Where all labels are about even, the rarest would always win.
+        telling = probabilities.max(-1, keepdims=True) > 2 * probabilities.min(-1, keepdims=True)
+        return (probabilities / counts ** (self.rarity * telling)).argmax(-1)

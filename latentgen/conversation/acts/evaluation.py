@@ -9,6 +9,7 @@ import numpy as np
 
 from latentgen.conversation.acts.tagger import ActTagger
 from latentgen.conversation.acts.utterances import read_utterances
+from latentgen.corpus.columns import listed
 from latentgen.errors import UserError
 from latentgen.metrics.classification import Confusion, calibration_error, macro_auc
 
@@ -22,9 +23,9 @@ def evaluate_acts(model: ActTagger | str | Path, data: Any, columns: Mapping[str
     present = {utterance.act for utterance in utterances}
     unknown = sorted(present.difference(tagger.labels))
     if len(unknown) == len(present):
-        raise UserError(f"The data's labels ({some_of(unknown)}) are not the model's ({some_of(tagger.labels)}).")
+        raise UserError(f"The data's labels ({listed(unknown)}) are not the model's ({listed(tagger.labels)}).")
     if unknown:
-        logger.warning("Warning: the model has no label %s. Those rows count as wrong.", some_of(unknown))
+        logger.warning("Warning: the model has no label %s. Those rows count as wrong.", listed(unknown))
 
     labels = tagger.labels + unknown
     truth = np.array([labels.index(utterance.act) for utterance in utterances])
@@ -40,7 +41,3 @@ def evaluate_acts(model: ActTagger | str | Path, data: Any, columns: Mapping[str
         "labels": {labels[label]: {name: values[label].item() for name, values in by_label.items()} for label in shown},
         "confusion": confusion.counts[np.ix_(shown, shown)].tolist(),
     }
-
-
-def some_of(labels: list[str]) -> str:
-    return ", ".join(repr(label[:40]) for label in labels[:5]) + (", ..." if len(labels) > 5 else "")

@@ -15,7 +15,7 @@ from latentgen.conversation.acts.calibration import Calibration
 from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.errors import UserError
-from latentgen.files.atomic import write_json
+from latentgen.files.versioned import write_versioned
 from latentgen.training.budget import DEFAULT_MINUTES, Budget
 
 RECORD = "acts-run.json"
@@ -46,11 +46,8 @@ class Stage(NamedTuple):
 class StageBudget(Budget):
     epochs: float
 
-    def progress(self, step: int, epochs: float, seconds: float) -> float:
-        if self.minutes is None:
-            return super().progress(step, epochs, seconds)
-        exhausted = min(epochs / self.epochs, step / _LEAST_STEPS)
-        return min(1.0, max(seconds / (60 * self.minutes * self.share), exhausted))
+    def exhausted(self, step: int, epochs: float) -> float:
+        return min(epochs / self.epochs, step / _LEAST_STEPS)
 
 
 class Record(BaseModel):
@@ -84,7 +81,7 @@ class Record(BaseModel):
         return record
 
     def save(self, folder: Path) -> None:
-        write_json(folder / RECORD, {"format_version": storage.FORMAT_VERSION, **self.model_dump()})
+        write_versioned(folder / RECORD, storage.FORMAT_VERSION, self.model_dump())
 
     def finish(self, folder: Path, name: str, seconds: float) -> None:
         self.finished.append(name)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.table import Table
 
-from latentgen.reports.terminal import new_table, open_console, plain
+from latentgen.reports.console import new_table, open_console, plain
 
 _SUMMARY = {
     "accuracy": "accuracy",

@@ -2,22 +2,13 @@
 
 import math
 import re
-import unicodedata
 
-HAN = r"\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, in which each character counts as a word
-_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+|\S")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
-_LIKE_ASCII = str.maketrans("ı。、’“”", 'i.,\'""')
+from latentgen.text.folding import fold
+
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, in which each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|\S")
 _MARKS = "?!.,:;-\"'"
 SIDE_FEATURES = 2 * len(_MARKS) + 3
-
-
-def fold(text: str) -> str:
-    """Without case, width or accents. Turkish İ, I, ı and i all become i, as they do on a foreign keyboard."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).casefold().translate(_LIKE_ASCII)
 
 
 def words_of(text: str) -> list[str]:

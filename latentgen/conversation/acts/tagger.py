@@ -22,9 +22,11 @@ from latentgen.conversation.acts.utterances import Utterance
 from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
+from latentgen.files.versioned import write_versioned
 from latentgen.models.hardware import choose_device
 
 _TEXTS_AT_ONCE = 4096
+_LEAST_FAMILIAR = 0.001  # takes away all confidence, but leaves the voters their choice
 
 Voter = NgramVoter | Network
 
@@ -94,7 +96,7 @@ class ActTagger(nn.Module):
         storage.write_tensors(folder / storage.WEIGHTS, self.state_dict() | dict(replaced), "acts")
 
     def save_description(self, folder: Path) -> None:
-        write_json(folder / storage.CONFIG, {"format_version": storage.FORMAT_VERSION, **self.description.model_dump()})
+        write_versioned(folder / storage.CONFIG, storage.FORMAT_VERSION, self.description.model_dump())
 
     def place(self, device: torch.device) -> Self:
         """Move the networks. The n-grams stay on the CPU, where looking them up is cheap."""
@@ -128,6 +130,8 @@ class ActTagger(nn.Module):
     @torch.no_grad()
     def votes(self, utterances: Sequence[Utterance]) -> Votes:
         """Each voter's logits, shrunk for a text that is unlike any in training."""
-        familiarity = self.index.familiarity([utterance.text for utterance in utterances])[:, None]
+        familiarity = self.index.familiarity([utterance.text for utterance in utterances]).clip(_LEAST_FAMILIAR)[
+            :, None
+        ]
         logits = {name: voter(voter.prepare(utterances)) for name, voter in self.voters.items()}
         return {name: familiarity * each.float().cpu().numpy() for name, each in logits.items()}

@@ -1,5 +1,6 @@
 """The nine dialogue acts of Kilic et al. (2020), and what a tagger says of an utterance."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -27,3 +28,7 @@ class Tagged(NamedTuple):
     text: str
     act: str
     confidence: float  # the probability that `act` is right
+
+
+# Model-written examples of each act.
+STARTER = {language: Path(__file__).parent / "starter" / f"{language}.jsonl" for language in ("en", "zh", "tr")}

@@ -14,27 +14,25 @@ import torch
 from latentgen.config import configure
 from latentgen.conversation.acts.calibration import Calibration
 from latentgen.conversation.acts.embeddings import Embedding, Pretrained, Subwords
-from latentgen.conversation.acts.evaluation import evaluate_acts, some_of
 from latentgen.conversation.acts.ngrams import NgramIndex
 from latentgen.conversation.acts.plan import RECORD, TINY, Record, Stage, plan_stages
 from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.tagger import ActTagger, Description
 from latentgen.conversation.acts.task import VoterTask
+from latentgen.conversation.acts.taxonomy import STARTER
 from latentgen.conversation.acts.utterances import Utterance, read_utterances
+from latentgen.corpus.columns import listed
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath, local_path
 from latentgen.models.hardware import choose_device
 from latentgen.training.checkpoint import drop_checkpoint
+from latentgen.training.folder import claim_folder, explaining_lack_of_room
 from latentgen.training.log import Log
 from latentgen.training.loop import Loop
 from latentgen.training.monitor import Monitor, showing_progress
-from latentgen.training.run import claim_folder
-
-__all__ = ["STARTER", "evaluate_acts", "train_acts"]
 
 logger = logging.getLogger(__name__)
 
-STARTER = [Path(__file__).parent / "starter" / f"{language}.jsonl" for language in ("en", "zh", "tr")]
 _MOST_LABELS = 1000
 
 
@@ -46,18 +44,19 @@ def train_acts(
     `data` and `dev` are files, a `datasets.Dataset` or a list of rows such as {"text": "Hello", "act": "OC"}.
     With no data, it trains on the starter set. `settings` are those of `ActsConfig`.
     """
-    started = time.monotonic()
     config = configure(ActsConfig(), settings)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UserError("A classifier trains in one process. Start it without torchrun or accelerate launch.")
     device, folder = choose_device(config.device), local_path(out)
     with showing_progress(not quiet):
-        rows = read_utterances(STARTER) if data is None else read_utterances(data, config.columns)
+        rows = read_utterances([*STARTER.values()]) if data is None else read_utterances(data, config.columns)
         labels = _count_labels(rows)
         dev_rows = [] if dev is None else _with_labels(read_utterances(dev, config.columns), labels)
         if len(rows) < TINY and config.ngrams and config.subwords is None:
             config = configure(config, {"subwords": False})  # it would only guess, and with confidence
-        with claim_folder(folder, RECORD), torch.random.fork_rng([device] if device.type == "cuda" else []):
+        _warn_of_waste(rows, dev_rows, config)
+        gpus = [device] if device.type == "cuda" else []
+        with explaining_lack_of_room("Keep fewer layers."), claim_folder(folder, RECORD), torch.random.fork_rng(gpus):
             record = Record.open(folder, config, rows, dev_rows)
             if record.finished:
                 tagger = ActTagger.load(folder)
@@ -65,7 +64,7 @@ def train_acts(
                 tagger = _build(rows, labels, config)
                 record.save(folder)
                 tagger.save(folder)
-                record.finish(folder, "building", time.monotonic() - started)
+                record.finish(folder, "building", 0.0)  # a slow download must not use up the budget
             record.settings = config
             _train(tagger.place(device), record, folder, *plan_stages(rows, dev_rows, config))
         logger.info("The model is in %s. Try: latentgen acts tag %s TEXT", folder, folder)
@@ -75,10 +74,10 @@ def train_acts(
 def _count_labels(rows: Sequence[Utterance]) -> dict[str, int]:
     counts = Counter(row.act for row in rows)
     if len(counts) < 2:
-        raise UserError(f"Every utterance has the label {some_of(list(counts))}. A classifier needs two or more.")
+        raise UserError(f"Every utterance has the label {listed(list(counts))}. A classifier needs two or more.")
     if len(counts) > _MOST_LABELS:
         raise UserError(
-            f"The data has {len(counts):,} labels ({some_of(list(counts))}), and the limit is {_MOST_LABELS:,}.\n"
+            f"The data has {len(counts):,} labels ({listed(list(counts))}), and the limit is {_MOST_LABELS:,}.\n"
             "If that is the wrong column, name the right one with --columns act=NAME."
         )
     return dict(sorted(counts.items()))
@@ -86,12 +85,19 @@ def _count_labels(rows: Sequence[Utterance]) -> dict[str, int]:
 
 def _with_labels(dev: Sequence[Utterance], labels: dict[str, int]) -> list[Utterance]:
     kept = [row for row in dev if row.act in labels]
-    unknown = some_of(sorted({row.act for row in dev}.difference(labels)))
+    unknown = listed(sorted({row.act for row in dev}.difference(labels)))
     if not kept:
-        raise UserError(f"The labels in --dev ({unknown}) are not those in --data ({some_of(list(labels))}).")
+        raise UserError(f"The labels in --dev ({unknown}) are not those in --data ({listed(list(labels))}).")
     if unknown:
         logger.warning("Warning: left out the dev rows labelled %s, since no training row is.", unknown)
     return kept
+
+
+def _warn_of_waste(rows: Sequence[Utterance], dev: Sequence[Utterance], config: ActsConfig) -> None:
+    if dev and set(dev) <= set(rows):  # some overlap is natural: people say "yes" in every set
+        logger.warning("Warning: every dev row is also a training row, so confidences will be too high.")
+    if config.window > 1 and not any(row.context for row in rows):
+        logger.warning("Warning: the data has no dialogue column, so %s has no context to read.", config.architecture)
 
 
 def _build(rows: Sequence[Utterance], labels: dict[str, int], config: ActsConfig) -> ActTagger:
@@ -144,4 +150,6 @@ def _calibrate(tagger: ActTagger, record: Record, folder: Path, dev: Sequence[Ut
         )
         right = record.calibration.choose(record.calibration.probabilities(votes), tagger.counts) == truth
         logger.info("Calibrated on %s dev utterances, with accuracy %.3f.", f"{len(dev):,}", right.mean())
+    else:
+        logger.info("There are too few rows to hold any out, so confidences are not calibrated. Give --dev.")
     record.save(folder)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from latentgen.conversation.policy.languages import folded
 from latentgen.conversation.policy.transitions import Event
+from latentgen.text.folding import fold
 
 
 def _cues(spaced: str, chinese: str) -> re.Pattern[str]:
@@ -38,12 +38,12 @@ _THANKS = _cues(
 def qualified(text: str, details: Iterable[str]) -> bool:
     """Whether a yes comes with a reservation, or with a number that the bot did not ask about."""
     known = {number for detail in details for number in _NUMBER.findall(detail)}
-    return bool(_RESERVATION.search(folded(text))) or not known.issuperset(_NUMBER.findall(text))
+    return bool(_RESERVATION.search(fold(text))) or not known.issuperset(_NUMBER.findall(text))
 
 
 def courtesy(text: str, *, under_way: bool) -> Event | None:
     """None where no word shows which it is. "İyi günler" opens a conversation, and closes one that is under way."""
-    words = folded(text)
+    words = fold(text)
     if _GOODBYE.search(words):
         return Event.GOODBYE
     if _GREETING.search(words):

@@ -2,12 +2,13 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from functools import cache
-from importlib.resources import files
 from json import loads
 from typing import Literal, get_args
+
+from latentgen.conversation.acts.taxonomy import STARTER
+from latentgen.text.folding import fold
 
 Language = Literal["en", "zh", "tr"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
@@ -18,15 +19,9 @@ _LATIN_WORD = re.compile(r"[a-z]+")
 _LEAST_EVIDENCE = 12  # in nats: "ok" and "no" say too little to change a conversation's language
 
 
-def folded(text: str) -> str:
-    """Without case or accents, so that İYİ, iyi and ıyı are one word, however the keyboard spells it."""
-    letters = unicodedata.normalize("NFKD", text.replace("’", "'").lower().replace("ı", "i"))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
 def guess_language(text: str, *, least_evidence: float = _LEAST_EVIDENCE) -> Language | None:
     """None where the text does not show it."""
-    if 2 * len(_HAN.findall(text)) > len(_LATIN_WORD.findall(folded(text))):
+    if 2 * len(_HAN.findall(text)) > len(_LATIN_WORD.findall(fold(text))):
         return "zh"
     odds = _turkish_odds()
     evidence = sum(odds.get(triple, 0.0) for triple in _triples(text))
@@ -36,8 +31,7 @@ def guess_language(text: str, *, least_evidence: float = _LEAST_EVIDENCE) -> Lan
 
 
 def starter_rows(language: Language) -> Rows:
-    lines = (files("latentgen.conversation") / "acts" / "starter" / f"{language}.jsonl").read_bytes().splitlines()
-    return list(map(loads, lines))
+    return list(map(loads, STARTER[language].read_bytes().splitlines()))
 
 
 @cache
@@ -52,4 +46,4 @@ def _triple_counts(language: Language) -> Counter[str]:
 
 
 def _triples(text: str) -> list[str]:
-    return [f" {word} "[start : start + 3] for word in _LATIN_WORD.findall(folded(text)) for start in range(len(word))]
+    return [f" {word} "[start : start + 3] for word in _LATIN_WORD.findall(fold(text)) for start in range(len(word))]

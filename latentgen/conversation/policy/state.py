@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from latentgen.conversation.policy.languages import Language
 from latentgen.conversation.policy.transitions import State
 from latentgen.errors import UserError
+from latentgen.files.versioned import check_version
 
 FORMAT_VERSION = 1
 Reason = Literal["feedback", "clarifications", "problems", "intent"]
@@ -63,10 +64,7 @@ class Conversation(_Stored):
         version = content.get("format_version") if isinstance(content, dict) else None
         if not isinstance(version, int) or "transcript" not in content:
             raise UserError(f"{origin} is not a saved conversation.")
-        if version > FORMAT_VERSION:
-            raise UserError(
-                f"{origin} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade latentgen."
-            )
+        check_version(origin, version, FORMAT_VERSION)
         try:
             return cls.model_validate({name: value for name, value in content.items() if name != "format_version"})
         except ValidationError as error:

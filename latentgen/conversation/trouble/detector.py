@@ -11,9 +11,8 @@ from latentgen.conversation.trouble.cues import Cues, Scene, next_cues, own_cues
 from latentgen.conversation.trouble.logs import Log, read_turns
 from latentgen.conversation.trouble.turns import Turn
 from latentgen.errors import UserError
-from latentgen.files.atomic import write_json
 from latentgen.files.text import StrPath, local_path
-from latentgen.files.versioned import holds_files, read_versioned, reading
+from latentgen.files.versioned import holds_files, read_versioned, reading, write_versioned
 
 FORMAT_VERSION = 1
 DETECTOR = "trouble.json"
@@ -79,7 +78,7 @@ class TroubleDetector(Section):
         folder = vacant_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         content = self.model_dump() | {"prompt_words": sorted(self.prompt_words)}
-        write_json(folder / DETECTOR, {"format_version": FORMAT_VERSION, **content}, indent=None)
+        write_versioned(folder / DETECTOR, FORMAT_VERSION, content, indent=None)
 
     def detect(self, turns: Log) -> list[Verdict]:
         """A verdict on each turn, in order, with the next turn of its dialogue in view where there is one."""

@@ -2,18 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from latentgen.conversation.trouble.turns import QUESTIONS, Turn
 from latentgen.corpus.cells import as_list
-from latentgen.corpus.columns import plain_name
+from latentgen.corpus.fields import Fields, open_fields
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.sources import Source, open_source
 from latentgen.corpus.turns import clean_text
 from latentgen.errors import UserError
-from latentgen.files.formats import delimited
-from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath
 
 Log = StrPath | Iterable[Turn | Mapping[str, Any]]
@@ -26,15 +23,13 @@ _SHOWN = 40  # characters of a value in a message
 def read_turns(data: Log, *, labelled: bool = False) -> list[Turn]:
     """The turns in the log's own order. Their labels are read only if `labelled`, and then each must have one."""
     columns = Turn._fields if labelled else Turn._fields[:-1]
-    if hasattr(data, "iloc") and hasattr(data, "to_dict"):  # a data frame iterates over its column names
-        data = data.to_dict("records")
-    source = open_source(data, {}, least_tabbed_lines=1)
-    if not isinstance(source, Source):  # a table under a name such as log.txt
-        source = Source(source.name, delimited.read(source))
+    fields = Fields({column: [column] for column in columns}, columns, f"The log needs: {', '.join(columns)}")
     log, turns = RowLog(), []
     latest: dict[str, int] = {}
-    for rows in source.parts:
-        for record in (_records if rows.shape == "records" else _table_records)(rows, columns, log):
+    for source in open_fields(data):
+        for record in fields.read(source, log):
+            if missing := [column for column in columns if column not in record]:
+                raise log.error(f"the row has no '{missing[0]}'. {fields.advice}")
             turn = _turn(record, log, labelled)
             if turn.turn <= latest.get(turn.dialogue, -1):
                 raise log.error(
@@ -50,42 +45,6 @@ def read_turns(data: Log, *, labelled: bool = False) -> list[Turn]:
         which = "every" if turns[0].problem else "no"
         raise UserError(f"{source.name}: {which} turn is labelled a problem. Learning needs turns of both kinds.")
     return turns
-
-
-def _records(rows: Rows, columns: tuple[str, ...], log: RowLog) -> Iterator[Mapping[str, Any]]:
-    for record in log.follow(rows):
-        if isinstance(record, Turn):
-            yield record._asdict()
-        elif isinstance(record, Mapping):
-            names = list(record)
-            yield {column: record[names[place]] for column, place in _places(names, columns, log).items()}
-        elif isinstance(record, list) and all(isinstance(item, Mapping) for item in record):
-            yield from _records(Rows.of(log.place, record), columns, log)
-        else:
-            raise log.error(f"expected an object with the keys {', '.join(columns)}")
-
-
-def _table_records(rows: Rows, columns: tuple[str, ...], log: RowLog) -> Iterator[Mapping[str, Any]]:
-    header: list[str] = []
-    for cells in log.follow(rows):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        if not header and filled > 1 and any(plain_name(cell) in columns for cell in cells):  # titles may come first
-            header, places = cells, _places(cells, columns, log)
-        elif header and filled and cells != header:  # files that were joined repeat it
-            if any(cell.strip() for cell in cells[len(header) :]) or len(cells) <= max(places.values()):
-                raise log.error(f"the row has {len(cells)} cells, and the header has {len(header)}")
-            yield {column: cells[place] for column, place in places.items()}
-    if not header:
-        raise UserError(f"{rows.title}: found no header. Name the columns {', '.join(columns)} in the first row.")
-
-
-def _places(names: list[Any], columns: tuple[str, ...], log: RowLog) -> dict[str, int]:
-    plain = [name if name in columns else plain_name(name) for name in names]
-    for column in columns:
-        if plain.count(column) != 1:
-            fault = "more than one" if column in plain else "no"
-            raise log.error(f"there is {fault} column '{column}'. The log needs: {', '.join(columns)}")
-    return {column: plain.index(column) for column in columns}
 
 
 def _turn(record: Mapping[str, Any], log: RowLog, labelled: bool) -> Turn:

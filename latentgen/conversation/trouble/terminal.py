@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentgen.conversation.trouble.detector import TroubleDetector, Verdict
 from latentgen.conversation.trouble.turns import Turn
-from latentgen.reports.terminal import new_table, open_console, plain
+from latentgen.reports.console import new_table, open_console, plain
 
 if TYPE_CHECKING:
     from latentgen.conversation.trouble.study import Study

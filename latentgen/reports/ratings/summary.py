@@ -18,9 +18,9 @@ from latentgen.metrics.significance import (
     resampled_means,
 )
 from latentgen.reports.columns import method_note
+from latentgen.reports.console import new_table, open_console, plain, print_json_lines, print_warnings
 from latentgen.reports.ratings.key import CRITERIA, Key, read_key
 from latentgen.reports.ratings.sheets import read_sheet
-from latentgen.reports.terminal import new_table, open_console, plain, print_json_lines, print_warnings
 
 _WEAK_AGREEMENT = 0.4
 

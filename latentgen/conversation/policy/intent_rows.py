@@ -6,8 +6,9 @@ from collections import Counter
 
 from latentgen.conversation.policy.intents import Intents
 from latentgen.conversation.policy.intents_file import OUT_OF_SCOPE
-from latentgen.conversation.policy.languages import Rows, folded, starter_rows
+from latentgen.conversation.policy.languages import Rows, starter_rows
 from latentgen.conversation.trouble.turns import words
+from latentgen.text.folding import fold
 
 logger = logging.getLogger(__name__)
 
@@ -40,4 +41,4 @@ def _unrelated(file: Intents) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(words(folded(text)))
+    return set(words(fold(text)))

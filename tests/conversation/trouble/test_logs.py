@@ -69,12 +69,12 @@ def test_detection_needs_no_labels_and_takes_one_text():
         (HEADER + "a,0,O,hi,yo,\n", "line 2: problem must be true or false"),
         (HEADER + "a,first,O,hi,yo,1\n", "line 2: the turn must be a whole number"),
         (HEADER + ",0,O,hi,yo,1\n", "line 2: the dialogue has no name"),
-        (HEADER + "a,0,O,hi, there,yo,1\n", "line 2: the row has 7 cells"),
+        (HEADER + "a,0,O,hi, there,yo,1\n", "line 2: the row has more cells"),
         (HEADER + "a,0,O,hi,['yo,1\n", "line 2: the n-best list cannot be read"),
         (HEADER, "there are no turns"),
-        ("dialogue,turn,system,user,problem\na,0,hi,yo,1\n", "line 1: there is no column 'question'"),
-        ("a,0,O,hi,yo,1\n", "found no header"),
-        ('{"dialogue": "a", "turn": 0, "question": "O", "system": "", "user": ""}\n', "no column 'problem'"),
+        ("dialogue,turn,system,user,problem\na,0,hi,yo,1\n", "line 1: found no 'question' column"),
+        ("a,0,O,hi,yo,1\n", "found no 'dialogue' column"),
+        ('{"dialogue": "a", "turn": 0, "question": "O", "system": "", "user": ""}\n', "no 'problem' column"),
     ],
 )
 def test_bad_input_is_named_with_its_place(tmp_path, content, message):

@@ -100,5 +100,6 @@ def open_fields(data: Any) -> list[Source | Document]:
         data = data.to_dict("records")
     if not isinstance(data, Iterable | os.PathLike):
         raise UserError(f"Cannot read rows from {type(data).__name__}. Give a path or a list of rows.")
-    several = isinstance(data, list | tuple) and data and all(isinstance(item, str | os.PathLike) for item in data)
-    return [open_source(source, {}, least_tabbed_lines=1) for source in (data if several else [data])]
+    items = list(data) if isinstance(data, list | tuple) else []
+    sources = items if items and all(isinstance(item, str | os.PathLike) for item in items) else [data]
+    return [open_source(source, {}, least_tabbed_lines=1) for source in sources]

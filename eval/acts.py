@@ -2,8 +2,8 @@
 
     OMP_NUM_THREADS=1 python -m eval.acts DATA OUT [STEP...]
 
-DATA has the folders swda, cped and banking77. A step is a run below, CORPUS-linear or `speed`; with none, all are
-taken. Results are kept in OUT, and a step that has one is not taken again, except `speed`.
+DATA has the folders swda, cped and banking77. A step is a run below, CORPUS-linear, few-examples or speed; with
+none, all are taken. Models and their scores are kept in OUT, and are not trained again.
 """
 
 import argparse
@@ -11,7 +11,9 @@ import json
 import shutil
 import time
 from pathlib import Path
-from statistics import median
+from random import Random
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import torch
@@ -75,6 +77,34 @@ def score_linear(data: Path, corpus: Corpus) -> dict[str, Any]:
     return linear_baseline(*parts, corpus.measure, refit=corpus.dev is None)
 
 
+def print_scores(data: Path, out: Path, step: str) -> None:
+    result, corpus = out / f"{step}.json", CORPORA[step.partition("-")[0]]
+    if not result.exists():
+        scores = train_and_score(data, out / step, corpus, RUNS[step]) if step in RUNS else score_linear(data, corpus)
+        result.write_text(json.dumps(scores))
+    scores = json.loads(result.read_text())
+    print(f"{step:24}", *(f"{name} {scores[name]:.4f}" for name in SHOWN if name in scores), sep="  ", flush=True)
+
+
+def print_few_examples(data: Path) -> None:
+    """Ten draws of 5 intents. The confidence should be high for those alone."""
+    train, test = (read_utterances(data / name) for name in (CORPORA["banking77"].train, CORPORA["banking77"].test))
+    small_talk = read_utterances(data / CORPORA["swda"].test)[:500]
+    for examples in (3, 10):
+        draws = []
+        for random in map(Random, range(10)):
+            intents = random.sample(sorted({row.act for row in train}), 5)
+            rows = [row[:2] for act in intents for row in random.sample([x for x in train if x.act == act], examples)]
+            with TemporaryDirectory() as folder:
+                tagger = train_acts(rows, out=folder, quiet=True)
+            known = [row for row in test if row.act in intents]
+            others = random.sample([row for row in test if row.act not in intents], 200)
+            sure = [fmean(x.confidence >= 0.5 for x in tagger.tag(texts)) for texts in (known, others, small_talk)]
+            draws.append([fmean(x.act == row.act for x, row in zip(tagger.tag(known), known, strict=True)), *sure])
+        line = "{} examples: accuracy {:.2f}; confident on these intents {:.2f}, on others {:.2f}, on small talk {:.2f}"
+        print(line.format(examples, *map(fmean, zip(*draws, strict=True))))
+
+
 def print_speed(data: Path, out: Path) -> None:
     """From text to label, on swda's test set: all of it at once, and one utterance at a time."""
     texts = [row.text for row in read_utterances(data / CORPORA["swda"].test)]
@@ -94,7 +124,7 @@ def _seconds_to_tag(tagger: ActTagger, texts: list[str]) -> float:
 
 
 def main() -> None:
-    known = [*(f"{corpus}-linear" for corpus in CORPORA), *RUNS, "speed"]
+    known = [*(f"{corpus}-linear" for corpus in CORPORA), *RUNS, "few-examples", "speed"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
@@ -107,15 +137,10 @@ def main() -> None:
     for step in arguments.steps or known:
         if step == "speed":
             print_speed(data, out)
-            continue
-        result, corpus = out / f"{step}.json", CORPORA[step.partition("-")[0]]
-        if not result.exists():
-            scores = (
-                train_and_score(data, out / step, corpus, RUNS[step]) if step in RUNS else score_linear(data, corpus)
-            )
-            result.write_text(json.dumps(scores))
-        scores = json.loads(result.read_text())
-        print(f"{step:24}", *(f"{name} {scores[name]:.4f}" for name in SHOWN if name in scores), sep="  ", flush=True)
+        elif step == "few-examples":
+            print_few_examples(data)
+        else:
+            print_scores(data, out, step)
 
 
 if __name__ == "__main__":

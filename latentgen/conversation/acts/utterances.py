@@ -72,8 +72,9 @@ def _sources(data: Any) -> list[Any]:
         return [data.to_dict("records")]
     if not isinstance(data, Iterable | os.PathLike):
         raise UserError(f"Cannot read utterances from {type(data).__name__}. Give a path or a list of rows.")
-    several = isinstance(data, list | tuple) and data and all(isinstance(item, str | os.PathLike) for item in data)
-    return list(data) if several else [data]
+    if isinstance(data, list | tuple) and data and all(isinstance(item, str | os.PathLike) for item in data):
+        return list(data)
+    return [data]
 
 
 def _utterances(rows: Rows, columns: Columns, needed: Sequence[str], log: RowLog) -> Iterator[Utterance]:

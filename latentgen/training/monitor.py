@@ -83,6 +83,8 @@ class Monitor:
 
     def validation(self, step: int, seconds: float, validation: Validation) -> None:
         self._flush(step, seconds)
+        if not validation.measures:
+            return
         self.log.add(self.stage, step, seconds, validation.measures | {"dev_collapsed": float(validation.collapsed)})
         figures = _figures({name.removeprefix("dev_"): value for name, value in validation.measures.items()})
         lines = [f"{self.stage}, step {step}, on dev: {figures}" + "  (collapsed)" * validation.collapsed]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,7 @@ _NEWTON_SCHULZ_STEPS = 4
 _MOMENTUM = 0.9
 # A CPU takes a matrix in strips of this many rows: a step learns a little less, and takes much less time.
 _CPU_ROWS = 64
+_CPU_CACHE = 1 << 20  # weights that a CPU updates together, so that they stay in its cache
 
 
 class Muon(torch.optim.Optimizer):
@@ -38,14 +39,21 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         for group in self.param_groups:
             matrices = group["params"]
-            gradients = torch.stack([matrix.grad for matrix in matrices])
-            momentum = self.state[matrices[0]].setdefault("momentum", torch.zeros_like(gradients))
-            momentum.lerp_(gradients, 1 - _MOMENTUM)
-            updates = _orthogonalize(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype), self.in_strips)
-            # As large as an AdamW update, so that the two share a learning rate.
-            rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
-            for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+            state = self.state[matrices[0]]
+            if "momentum" not in state:
+                state["momentum"] = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
+            count = max(1, _CPU_CACHE // matrices[0].numel()) if matrices[0].is_cpu else len(matrices)
+            for start in range(0, len(matrices), count):
+                self._update(matrices[start : start + count], state["momentum"][start : start + count], group)
+
+    def _update(self, matrices: list[Tensor], momentum: Tensor, group: dict[str, Any]) -> None:
+        gradients = torch.stack([cast(Tensor, matrix.grad) for matrix in matrices])
+        momentum.lerp_(gradients, 1 - _MOMENTUM)
+        updates = _orthogonalize(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype), self.in_strips)
+        # As large as an AdamW update, so that the two share a learning rate.
+        rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
+        for matrix, update in zip(matrices, updates, strict=True):
+            matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
 
 
 def _orthogonalize(matrices: Tensor, in_strips: bool = False) -> Tensor:

@@ -10,6 +10,7 @@ from cases import Case, encode, print_table
 from peer_training import PEERS, SECONDS, timed_runs, tuned
 
 import latentgen
+from latentgen.metrics.measures import Scorer
 from latentgen.training.loop import Loop
 
 # A run's schedule depends on its budget, so each is a run of its own. The first that gets there counts.
@@ -66,7 +67,9 @@ def _train(case: Case, folder: Path, seconds: int, optimizer: str) -> dict[str, 
     generator = {"optimizer": optimizer}
     if optimizer == "adamw":
         generator["learning_rate"] = tuned(case, "Seq2SeqTrainer")[1]
-    with patch.object(Loop, "_step", counted_step), patch.object(Loop, "train", timed_whole):
+    # The peers keep their weights however dull their replies, so loss alone decides here too.
+    by_loss = patch.object(Scorer, "collapsed", return_value=False)
+    with patch.object(Loop, "_step", counted_step), patch.object(Loop, "train", timed_whole), by_loss:
         model = case.train(folder, generator, latent="none", minutes=seconds / 60, decoding={"method": "greedy"})
     speed = spent["tokens"] / spent["stepping"]
     return {"tokens_per_second": speed, "seconds": spent["seconds"], "dev_loss": _dev_loss(case, model)}

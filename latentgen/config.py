@@ -110,6 +110,7 @@ class Config(Section):
     data: Texts = Field([], description="Training corpus; the embedded demo corpus if empty.")
     dev: Texts = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
     columns: dict[str, str] | None = Field(None, description="Columns that hold `post`, `response` and `context`.")
+    encoding: str | None = Field(None, description="Of the corpus's files, such as `cp1250`; detected if not given.")
     out: str | None = Field(None, description="Run folder; `runs/` and the corpus's name if not given.")
     init: str | None = Field(None, description="A trained model to start from.")
     language: str | None = Field(None, description="`zh`, `en`, or `given` for your own words and tags.")

@@ -7,10 +7,13 @@ from pathlib import Path
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
+def write_atomically(path: Path, content: bytes | memoryview, private: bool = False) -> None:
+    """A `private` file is readable only by its owner, from the moment that it is created."""
+    mode = 0o600 if private else 0o666
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("wb") as file:
+        partial.unlink(missing_ok=True)  # a leftover would keep its own mode
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -21,5 +24,5 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: object, indent: int | None = 2) -> None:
-    write_atomically(path, (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode())
+def write_json(path: Path, value: object, indent: int | None = 2, private: bool = False) -> None:
+    write_atomically(path, (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode(), private)

@@ -19,8 +19,10 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     return content
 
 
-def write_versioned(path: Path, version: int, content: Mapping[str, Any], indent: int | None = 2) -> None:
-    write_json(path, {"format_version": version, **content}, indent)
+def write_versioned(
+    path: Path, version: int, content: Mapping[str, Any], indent: int | None = 2, private: bool = False
+) -> None:
+    write_json(path, {"format_version": version, **content}, indent, private)
 
 
 def check_version(origin: object, version: int, newest: int) -> None:

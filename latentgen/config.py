@@ -30,7 +30,9 @@ class GeneratorConfig(Section):
     dropout: float | None = Field(None, ge=0, lt=1, description="Grows with the passes that the budget allows.")
     vocabulary_size: int | None = Field(None, ge=1, description="Subword pieces; at least the common characters.")
     max_post_pieces: int = Field(128, ge=2, description="A post and its context are cut to this many pieces.")
-    max_reply_words: int = Field(64, ge=1, description="Longest reply that is trained on or written.")
+    max_reply_words: int | None = Field(
+        None, ge=1, description="Longest reply that is trained on or written; the corpus's longest, from 64 to 512."
+    )
     batch_tokens: int | None = Field(None, ge=1, description="Reply pieces in a batch, over all processes.")
     learning_rate: float | None = Field(None, gt=0, description="Peak rate; lower for a wider model.")
     optimizer: Literal["muon", "adamw"] = Field(
@@ -111,6 +113,7 @@ class Config(Section):
     dev: Texts = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
     columns: dict[str, str] | None = Field(None, description="Columns that hold `post`, `response` and `context`.")
     encoding: str | None = Field(None, description="Of the corpus's files, such as `cp1250`; detected if not given.")
+    mask_private: bool = Field(True, description="Mask private details before anything learns from them.")
     out: str | None = Field(None, description="Run folder; `runs/` and the corpus's name if not given.")
     init: str | None = Field(None, description="A trained model to start from.")
     language: str | None = Field(None, description="`zh`, `en`, or `given` for your own words and tags.")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,8 @@ from torch import Tensor, nn
 from latentgen.candidate import FREE, Latent
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.tagged import turns_of
-from latentgen.corpus.turns import legible
 from latentgen.decoding.bans import bans_of
+from latentgen.decoding.finishing import exact_text, whole_sentences
 from latentgen.decoding.ranking import Draft, Reply
 from latentgen.decoding.rules import Restrictions, Rules
 from latentgen.decoding.search import Hypothesis, search
@@ -25,22 +25,15 @@ from latentgen.models.backbone import Backbone
 from latentgen.models.generator import Generator, Pieces, Posts
 from latentgen.models.guided import GuidedGenerator
 from latentgen.models.packing import owners
+from latentgen.prompts import Prompt, make_prompt
 from latentgen.storage import Blueprint
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import bare_words
-from latentgen.text.languages import get_language
-from latentgen.text.vocabulary import LONGEST_PIECE, SLOTS, Vocabulary
+from latentgen.text.spans import MASK
+from latentgen.text.vocabulary import SLOTS, Slots, Vocabulary
 
 _SLOTS = frozenset(SLOTS)
 _SPARE_SAMPLES = 0.2  # as some come out the same
-
-
-class Prompt(NamedTuple):
-    pieces: list[int]
-    rare: list[str]
-    words: set[str]  # of the post
-    earlier_words: set[str]  # of its context
-    seed: int
 
 
 class _Written(NamedTuple):
@@ -59,35 +52,36 @@ class Model(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint, config, vocabulary = blueprint, blueprint.config, blueprint.vocabulary
-        self.language, self.form = get_language(config.language, config.tagger), form_of(config.latent)
+        self.language, self.form = blueprint.language, form_of(config.latent)
         if isinstance(vocabulary, BackboneVocabulary):
             self.generator = Backbone(config.backbone or {}, vocabulary, self.form)
         else:
             self.generator = GuidedGenerator(config.generator, vocabulary, self.form, blueprint.tags)
         kind = PREDICTORS.get(config.latent)
         self.predictor = kind(blueprint.candidates, self.generator.width, blueprint.tags) if kind else None
-        self.rules = Rules(vocabulary)
+        self.rules = Rules(vocabulary, blueprint.lexicon.spans or ())
 
     def prompt(self, bag: Bag, seed: int = 0) -> Prompt:
-        limit = self.blueprint.config.generator.max_post_pieces
-        texts = turns_of(bag)[:limit] if self.blueprint.config.reads_context else [bag.post]
-        turns: list[list[str]] = []
-        for text in texts:  # what could never fit is not worth tagging
-            if (room := limit - sum(map(len, turns))) > 0:
-                turns.append(self.language.split(self.language.tidy(legible(text)[: room * LONGEST_PIECE])))
-        pieces, rare = self.blueprint.vocabulary.encode_post(turns, limit)
-        post, *earlier = (set(bare_words(words)) for words in turns)
-        return Prompt(pieces, rare, post, set().union(*earlier), seed)
+        return make_prompt(bag, self.blueprint, seed)
+
+    @property
+    def most_words(self) -> int:
+        assert self.blueprint.config.generator.max_reply_words
+        return self.blueprint.config.generator.max_reply_words
 
     def lengths(self, config: DecodingConfig) -> range:
         """The numbers of words that a reply may have."""
-        most = self.blueprint.config.generator.max_reply_words
-        return range(config.min_words, min(config.max_words or most, most) + 1)
+        return range(config.min_words, min(config.max_words or self.most_words, self.most_words) + 1)
+
+    def _search_lengths(self, config: DecodingConfig) -> range:
+        """A free reply may run past the limit, so that one that ends there can be told from one that is cut."""
+        lengths = self.lengths(config)
+        # A pretrained tokeniser's count takes each part of a link or a number for a word.
+        return range(lengths.start, lengths.stop + 1 + self.rules.counts_at_start * lengths.stop // 2)
 
     def check_limits(self, config: DecodingConfig) -> None:
         if not self.lengths(config):
-            most = self.blueprint.config.generator.max_reply_words
-            raise UserError(f"min_words is {config.min_words}, but this model writes at most {most} words.")
+            raise UserError(f"min_words is {config.min_words}, but this model writes at most {self.most_words} words.")
 
     @torch.inference_mode()
     def draft(self, prompts: Sequence[Prompt], config: DecodingConfig, forced: Latent | None) -> list[list[Draft]]:
@@ -206,7 +200,7 @@ class Model(nn.Module):
         config = config or self.blueprint.config.decoding
         counts = [counts] * len(posts.pieces) if isinstance(counts, int) else counts
         slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.pieces], counts).tolist()
-        lengths = [free := self.lengths(config)] * len(slots)
+        lengths = [free := self._search_lengths(config)] * len(slots)
         if latents and self.generator.ends_with_pattern:
             lengths = [range(len(pattern), len(pattern) + 1) if pattern else free for pattern in latents]
         banned = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary).spellings
@@ -214,40 +208,59 @@ class Model(nn.Module):
         with torch.inference_mode():
             return search(self.generator.writer(posts, counts, latents), restrictions, strategy)
 
-    def read(self, pieces: Pieces, rare: Sequence[str], tag: bool = True) -> Reply:
+    def read(self, pieces: Pieces, slots: Slots, tag: bool = True) -> Reply:
         """The text, with its words, and perhaps its tags, found afresh as the measures find them."""
-        text = self.language.tidy(self.blueprint.vocabulary.decode(pieces, rare))
+        return self._reply(self.language.tidy(self.blueprint.vocabulary.decode(pieces, slots)), tag)
+
+    def _reply(self, text: str, tag: bool) -> Reply:
         words, tags = self.language.tag(text) if tag else (self.language.split(text), [""])
         return Reply(text, bare_words(words), tags if all(tags) else None)
 
-    def _skim(self, pieces: Pieces, rare: Sequence[str]) -> Reply:
+    def _skim(self, pieces: Pieces, slots: Slots) -> Reply:
         """The text with the words that the model meant, which takes no tagger."""
         if not isinstance(vocabulary := self.blueprint.vocabulary, Vocabulary):
-            return self.read(pieces, rare, tag=False)
-        words = vocabulary.decode_words(pieces, rare)
+            return self.read(pieces, slots, tag=False)
+        words = vocabulary.decode_words(pieces, slots)
         return Reply(self.language.tidy("".join(words)), words, None)
 
     def as_draft(
         self, reply: Reply, log_prob: float, latent: Latent | None, latent_log_prob: float = 0.0, behind: float = 0.0
     ) -> Draft:
         if self.form == "sentence" and latent:
-            return Draft(reply, log_prob, None, latent_log_prob, "".join(latent), False, behind)
+            return Draft(reply, log_prob, None, latent_log_prob, MASK.sub("…", "".join(latent)), False, behind)
         return Draft(reply, log_prob, latent, latent_log_prob, None, latent == FREE, behind)
 
     def _read_all(self, prompts: Sequence[Prompt], attempts: _Attempts, config: DecodingConfig) -> list[list[Draft]]:
-        """The search works on pieces, and the finished text may fall into other words, so limits are checked again."""
-        bans = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary)
-        counts_words = config.method == "mbr" or config.min_words > 1 or config.max_words is not None
-        read = self.read if counts_words else self._skim
+        """The drafts that can be shown."""
+        most, searched = self.lengths(config)[-1], self._search_lengths(config)[-1]
         drafts: list[list[Draft]] = []
         for prompt, group in zip(prompts, attempts, strict=True):
-            replies = {pieces: read(pieces, prompt.rare) for pieces in {each.hypothesis.pieces for each in group}}
+            finish = cache(partial(self._finish, prompt, config))
             drafts.append([])
             for (pieces, log_prob), latent, latent_log_prob, behind in group:
-                text, words, _ = reply = replies[pieces]
-                if config.min_words <= len(words) <= (config.max_words or len(words)) and not bans.found_in(text):
-                    drafts[-1].append(self.as_draft(reply, log_prob, latent, latent_log_prob, behind))
+                guided = bool(latent) and self.generator.ends_with_pattern
+                cut = len(pieces) > most and self.rules.count_words(pieces) >= (most + 1 if guided else searched)
+                if finished := finish(pieces, cut):
+                    reply, share = finished
+                    latent = latent[: len(reply.words)] if latent and guided and share < 1 else latent
+                    drafts[-1].append(self.as_draft(reply, share * log_prob, latent, latent_log_prob, behind))
         return drafts
+
+    def _finish(self, prompt: Prompt, config: DecodingConfig, pieces: Pieces, cut: bool) -> tuple[Reply, float] | None:
+        """The reply, and the share of the pieces' words that it keeps. None if it breaks a limit or a rule.
+
+        The search works on pieces, and the finished text may fall into other words, so limits are checked again.
+        """
+        counts_words = config.method == "mbr" or config.min_words > 1 or config.max_words is not None
+        reply = (self.read if counts_words else self._skim)(pieces, prompt.slots)
+        written, learned = len(reply.words), self.blueprint.lexicon.spans
+        if cut or written > (config.max_words or written):
+            reply = self._reply(whole_sentences(reply.text, self.lengths(config)[-1], self.language), counts_words)
+        text = reply.text if learned is None else exact_text(reply.text, learned, prompt.spans, prompt.details)
+        bans = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary)
+        if not text or len(reply.words) < config.min_words or bans.found_in(text):
+            return None
+        return reply._replace(text=text), len(reply.words) / written
 
 
 def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tensor:

@@ -19,8 +19,9 @@ from latentgen.decoding.ranking import Draft, first_different, likelihood, rank
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically
 from latentgen.files.text import local_path
-from latentgen.model import Model, Prompt
+from latentgen.model import Model
 from latentgen.models.hardware import choose_device, in_batches
+from latentgen.prompts import Prompt
 
 logger = logging.getLogger(__name__)
 
@@ -230,7 +231,7 @@ class Responder(Model):
         if self.form == "sentence":
             if like is None:
                 raise UserError("This model follows example sentences, not tags. Give one with --like.")
-            return _of_length(words, range(1, self.blueprint.config.generator.max_reply_words + 1), "An example")
+            return _of_length(words, range(1, self.most_words + 1), "An example")
         if not all(tags):
             raise UserError("This model has no tagger, so write the example as word/TAG word/TAG.")
         if pattern is not None:

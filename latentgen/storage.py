@@ -24,10 +24,13 @@ from latentgen.files.versioned import holds_files as holds_files
 from latentgen.files.versioned import reading as reading
 from latentgen.files.versioned import write_versioned
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
+from latentgen.text.language import Language
+from latentgen.text.languages import get_language
 from latentgen.text.lexicon import Lexicon, short_digest
+from latentgen.text.masking import Masker
 from latentgen.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, VOCABULARY, PATTERNS, WEIGHTS = "config.json", "vocabulary.json", "patterns.json", "model.safetensors"
 LEXICON, TRAINING_POSTS, CARD = "lexicon.json", "training-posts.json", "README.md"
 UNTRAINED = "untrained"
@@ -56,6 +59,16 @@ class Blueprint:
     candidates: list[Latent]
     training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
     examples: list[str] = field(default_factory=list)  # a training reply for each pattern; format 1 has none
+
+    @property
+    def language(self) -> Language:
+        language = get_language(self.config.language, self.config.tagger)
+        return language.splitting_spans() if self.lexicon.spans is None else language
+
+    @property
+    def masker(self) -> Masker | None:
+        """None for a model that learned its corpus unmasked."""
+        return None if self.lexicon.public is None else Masker(self.language, self.lexicon.public)
 
     def unseen(self, bags: Sequence[Bag]) -> list[Bag]:
         """The bags whose posts the model has not trained on."""

@@ -88,7 +88,7 @@ def encode(model: latentgen.Responder, bags: list[Bag]) -> list[tuple[list[int],
     encoded = []
     for bag, prompt in zip(bags, map(model.prompt, bags), strict=True):
         replies = [language.split(language.tidy(reply)) for reply in bag.responses]
-        pieces = [vocabulary.encode_reply(words, prompt.rare) for words in replies if 0 < len(words) <= most]
+        pieces = [vocabulary.encode_reply(words, prompt.slots) for words in replies if 0 < len(words) <= most]
         encoded.append((prompt.pieces, pieces))
     return encoded
 

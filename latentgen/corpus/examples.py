@@ -10,7 +10,7 @@ from latentgen.corpus.stored import Lazy, spread
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
-from latentgen.text.vocabulary import Vocabulary
+from latentgen.text.vocabulary import Slots, Vocabulary
 
 # A larger corpus is encoded batch by batch, and its vocabulary, lexicon and latents come from about this many pairs.
 PAIRS_IN_MEMORY = 150_000
@@ -20,7 +20,7 @@ _MEASURED = 500
 
 class Example(NamedTuple):
     post: list[int]
-    rare: list[str]  # the characters in the post's slots
+    slots: Slots
     replies: list[list[int]]
     latents: list[Latent]  # what each reply is trained under
     bag: TaggedBag  # whole, for the reward
@@ -37,10 +37,10 @@ class Encoder(NamedTuple):
     label: Callable[[Tagged], Latent]
 
     def __call__(self, bag: TaggedBag, start: int = 0, count: int = _MOST_REPLIES) -> Example:
-        post, rare = self.vocabulary.encode_post(bag.turns, self.max_post_pieces)
+        post, slots = self.vocabulary.encode_post(bag.turns, self.max_post_pieces)
         replies = bag.replies[start : start + count]
-        pieces = [self.vocabulary.encode_reply(reply.words, rare) for reply in replies]
-        return Example(post, rare, pieces, list(map(self.label, replies)), bag)
+        pieces = [self.vocabulary.encode_reply(reply.words, slots) for reply in replies]
+        return Example(post, slots, pieces, list(map(self.label, replies)), bag)
 
     def whole(self, bag: TaggedBag) -> list[Example]:
         return [self(bag, start) for start in range(0, len(bag.replies), _MOST_REPLIES)]
@@ -76,10 +76,10 @@ class Examples(NamedTuple):
         return cls(by_post, np.ceil(words * size_of_word).astype(np.int64), by_pair)
 
 
-def sample_of(corpus: TaggedCorpus) -> list[TaggedBag]:
-    """All of a corpus, or bags from all through a large one."""
+def sample_places(corpus: TaggedCorpus) -> list[int]:
+    """All of a corpus's bags, or bags from all through a large one."""
     bags = len(corpus.tagged)
-    return [corpus.tagged[i] for i in spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))]
+    return spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))
 
 
 def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
-from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.mapping import CACHED_FROM, cached_for_corpus, count_texts, map_bags
 from latentgen.corpus.stored import Lazy, StoredBags
-from latentgen.files.cache import cached_table
 from latentgen.text.language import Language, Tagged
-from latentgen.text.tagging import in_chunks
 
 logger = logging.getLogger(__name__)
 
-_CACHED_FROM = 5000  # texts; fewer are tagged about as fast as a cache is checked
-_TEXTS_IN_CHUNK = 5000
 _LARGE_BAG, _LARGE_BAGS_KEPT = 256, 1000
 _GAP = "\n"  # never part of a word or a tag
 _TEXTS = pa.list_(pa.string())
@@ -88,23 +84,12 @@ def _parts(joined: str) -> list[str]:
 
 
 def _tag_with_cache(stored: StoredBags, language: Language) -> pa.Table:
-    """Every row is tagged, so that one file serves every split."""
-    table = stored.table
-    texts = len(table) + sum(
-        pc.sum(pc.list_value_length(table[name])).as_py() or 0 for name in ("responses", "context")
-    )
-
-    def tag() -> pa.Table:
-        if texts >= _CACHED_FROM:
+    def tag(whole: StoredBags) -> pa.Table:
+        if (texts := count_texts(whole)) >= CACHED_FROM:
             logger.info("Tagging %s texts with %s", f"{texts:,}", language.tagger)
-        bags, size = StoredBags.whole(table).bags, max(1, _TEXTS_IN_CHUNK * len(table) // max(1, texts))
-        chunks = Lazy(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
-        return pa.Table.from_batches(in_chunks(_tag_chunk, language, chunks, texts), _SCHEMA)
+        return map_bags(_tag_chunk, whole, language)
 
-    if texts < _CACHED_FROM:
-        return tag()
-    tagger = language.tagger if language.tagger == "given" else [language.tagger, version(language.tagger)]
-    return cached_table("tagged", [version("latentgen"), tagger, stored.digest], tag)
+    return cached_for_corpus("tagged", stored, language, tag)
 
 
 def _tag_chunk(language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
@@ -115,7 +100,7 @@ def _tag_chunk(language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
 
     rows = []
     for bag in bags:
-        words, tags, lengths, complete = zip(*map(tag, bag.responses), strict=True)
+        words, tags, lengths, complete = zip(*map(tag, bag.responses or [""]), strict=True)
         untagged = None if all(complete) else bag.responses[complete.index(False)]
-        rows.append(([tag(turn)[0] for turn in turns_of(bag)], words, tags, lengths, untagged))
+        rows.append(([tag(turn)[0] for turn in turns_of(bag)], words, tags, lengths[: len(bag.responses)], untagged))
     return pa.record_batch(list(zip(*rows, strict=True)), schema=_SCHEMA)

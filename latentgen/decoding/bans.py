@@ -8,7 +8,7 @@ from functools import lru_cache
 from latentgen.corpus.turns import legible
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Language
-from latentgen.text.vocabulary import RESERVED, Vocabulary
+from latentgen.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 # Part of a word, in scripts that put spaces between words. In the others a banned word counts wherever it stands.
 _LETTER = r"[^\W_\u2e80-\U0010ffff]"
@@ -24,10 +24,10 @@ class Bans:
         forms = [language.split(form) for form in cased]
         if not vocabulary.marks_word_ends:  # it may spell a word differently after a space
             forms += [[" ", *form] for form in forms]
-        spellings = {tuple(vocabulary.encode_reply(form, ())) for form in forms}
+        spellings = {tuple(vocabulary.encode_reply(form, {})) for form in forms}
         if words and not language.word_gap:
             spellings |= {(i,) for i, piece in enumerate(vocabulary.pieces, start=RESERVED) if self.found_in(piece)}
-        self.spellings = [spelling for spelling in spellings if spelling]
+        self.spellings = [spelling for spelling in spellings if spelling and UNKNOWN not in spelling]
 
     def found_in(self, text: str) -> bool:
         return self._pattern is not None and self._pattern.search(_fold(text)) is not None

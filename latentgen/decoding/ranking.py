@@ -57,7 +57,10 @@ def rank(
     likeness = _likeness(word_sets)
     consensus = likeness + _PAIR_CONSENSUS * _likeness([set(pairwise(draft.reply.words)) for draft in drafts])
     flaws = np.array(
-        [_flaws(draft, lexicon.knows(own - post - context)) for draft, own in zip(drafts, word_sets, strict=True)]
+        [
+            _flaws(draft, lexicon.knows(own - post - context), config.no_repeat)
+            for draft, own in zip(drafts, word_sets, strict=True)
+        ]
     )
     scores = np.array([_merit(draft, post, lexicon, config) for draft in drafts])
     scores += config.consensus_weight * consensus.mean(1) - flaws
@@ -100,13 +103,13 @@ def _merit(draft: Draft, post: AbstractSet[str], lexicon: Lexicon, config: Decod
     )
 
 
-def _flaws(draft: Draft, well_spelled: bool) -> float:
+def _flaws(draft: Draft, well_spelled: bool, no_repeat: int) -> float:
     """How much is plainly wrong with a draft, whatever the model thinks of it. Each outweighs the other terms."""
     text, words, tags = draft.reply
     unpaired = text.count('"') % 2 or any(text.count(left) != text.count(right) for left, right in _PAIRED_MARKS)
     astray = pos_edit_distance(draft.pattern, tags) if draft.pattern and tags else 0.0
     also_ran = max(0.0, draft.behind / _FAR_BEHIND - 1)  # a beam is filled even when there is one sensible reply
-    return (not well_spelled) + stutters(words) + unpaired + astray + also_ran
+    return (not well_spelled) + stutters(words, max(2, no_repeat)) + unpaired + astray + also_ran
 
 
 def _cover(

@@ -1,7 +1,8 @@
 """Which pieces may come next, so that every reply is a string of whole, real and permitted words."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from latentgen.text.vocabulary import END, PAD, SLOTS, START, Vocabulary
 
 # Where in a word a reply stands.
 OPENING, BETWEEN_WORDS, AFTER_SPACE, IN_WORD, OVERLONG = range(5)
+_IN_SPAN = re.compile(r"\d|^\s*[/@_=&:#$€£¥%\[\]{}]+\s*$")
 _MOST_PIECES_IN_WORD = 16
 _LEAST_PROBABILITY = 1e-30  # an allowed piece stays possible even when the model's estimate underflows
 _REPEATED = 1e-6  # all but impossible, since a pattern may leave no other way
@@ -25,11 +27,12 @@ class Rules(nn.Module):
 
     allowed: Tensor  # [place, V]
     place_after: Tensor  # [V]
-    text_or_pad: Tensor  # [V]: each piece, or PAD for a blank one
+    text_or_pad: Tensor  # [V]: each piece, or PAD for one that may repeat: a blank, or part of a span
     stops: Tensor  # [V]
     ends_word: Tensor  # [V]
 
-    def __init__(self, vocabulary: Vocabulary | BackboneVocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary | BackboneVocabulary, spans: Iterable[str] = ()) -> None:
+        """`spans` are the protected spans that the model has learned. Their pieces may come any number of times."""
         super().__init__()
         # A slot behaves like any other single character.
         pieces = [""] * SLOTS.start + ["?"] * len(SLOTS) + vocabulary.pieces
@@ -49,10 +52,17 @@ class Rules(nn.Module):
         table = torch.stack(allowed).float()
         table[BETWEEN_WORDS, END], table[OVERLONG, END] = 1.0, self.counts_at_start
         buffers = {"allowed": table, "place_after": place_after, "ends_word": final}
-        buffers["text_or_pad"] = torch.arange(len(pieces)) * has_text
+        in_span = torch.tensor([bool(_IN_SPAN.search(piece)) for piece in pieces])
+        in_span[sorted(vocabulary.span_pieces(spans))] = True
+        buffers["text_or_pad"] = torch.arange(len(pieces)) * (has_text & ~in_span)
         buffers["stops"] = torch.isin(torch.arange(len(pieces)), torch.tensor([PAD, END]))
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
+        self._ends_word = final.tolist()
+
+    def count_words(self, pieces: Pieces) -> int:
+        """As the search counts them."""
+        return sum(self._ends_word[piece] or (self.counts_at_start and not place) for place, piece in enumerate(pieces))
 
 
 class Lanes(NamedTuple):
@@ -94,16 +104,16 @@ class Restrictions:
 
     def advance(self, lanes: Lanes, piece: Tensor, score: Tensor) -> Lanes:
         rules, opens = self.rules, lanes.history.shape[1] == 1
-        ends_word = rules.ends_word.take(piece)
+        ends_word = rules.ends_word[piece]
         if rules.counts_at_start and opens:
             ends_word = torch.ones_like(ends_word)
         words, pieces_in_word = lanes.words + ends_word, (lanes.pieces_in_word + 1).masked_fill_(ends_word, 0)
-        place = rules.place_after.take(piece)
+        place = rules.place_after[piece]
         if lanes.history.shape[1] >= _MOST_PIECES_IN_WORD:
             place.masked_fill_((place != AFTER_SPACE) & (pieces_in_word >= _MOST_PIECES_IN_WORD), OVERLONG)
         # A word that is counted at its start still has to be finished.
         full = words > lanes.most_words if rules.counts_at_start else words >= lanes.most_words
-        done = rules.stops.take(piece) | full | score.isneginf()
+        done = rules.stops[piece] | full | score.isneginf()
         history = torch.cat([lanes.history, piece[:, None]], dim=1)
         limits = lanes.least_words, lanes.most_words, lanes.slots
         return Lanes(lanes.request, history, score, done, place, words, pieces_in_word, *limits)
@@ -127,7 +137,7 @@ class Restrictions:
 
     def _discourage_repeats(self, probs: Tensor, history: Tensor) -> None:
         """What is to be left alone is aimed at PAD, which is never allowed."""
-        used = targets = self.rules.text_or_pad.take(history)
+        used = targets = self.rules.text_or_pad[history]
         if probs.shape[1] < len(self.rules.text_or_pad):
             targets = used.masked_fill(used >= probs.shape[1], PAD)
         before, factor = probs.gather(1, targets), math.exp(-self.config.repeat_penalty)

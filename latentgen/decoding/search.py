@@ -98,7 +98,7 @@ def _best_extensions(
     log_probs.masked_fill_(done, -torch.inf)[:, :1].masked_fill_(done, 0.0)
     best, option = (lanes.score[:, None] + log_probs).view(-1, width * options).topk(min(widest, width * options))
     option = (option + torch.arange(0, chosen.numel(), width * options, device=option.device)[:, None]).flatten()
-    return option // options, chosen.masked_fill(done, PAD).take(option), best.flatten(), best.shape[1]
+    return option // options, chosen.masked_fill(done, PAD).flatten()[option], best.flatten(), best.shape[1]
 
 
 def _collect(lanes: Lanes, found: list[list[Hypothesis]]) -> None:

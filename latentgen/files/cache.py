@@ -6,6 +6,7 @@ import json
 import logging
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@cache
+def code_digest(*packages: str) -> str:
+    """Of the source of these parts of latentgen, for a result that depends on them."""
+    root = Path(__file__).parents[1]
+    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
 def cache_path(kind: str, inputs: Sequence[Any], suffix: str) -> Path:
     key = json.dumps(inputs, default=lambda array: hashlib.sha256(array.tobytes()).hexdigest())
     folder = Path(os.environ.get("LATENTGEN_CACHE") or platformdirs.user_cache_dir("latentgen"))
@@ -29,7 +38,7 @@ def cache_path(kind: str, inputs: Sequence[Any], suffix: str) -> Path:
 def store(path: Path, content: bytes | memoryview) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the corpus's text
-        write_atomically(path, content)
+        write_atomically(path, content, private=True)
     except OSError as error:
         logger.warning("A result could not be cached (%s). Set LATENTGEN_CACHE to a folder with room.", error)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from latentgen.candidate import Latent
 from latentgen.text.language import Tagged
+from latentgen.text.spans import MASK
 
 _ESTABLISHED = 2  # different replies with the pattern
 
@@ -39,5 +40,6 @@ def examples_of(patterns: Sequence[Latent], replies: Sequence[Tagged]) -> list[s
     """The reply given most often in each pattern, which is also the least likely to be private."""
     wanted = set(patterns)
     texts = Counter((tags, reply.text) for reply in replies if (tags := tuple(reply.tags)) in wanted)
-    example = dict(pair for pair, _ in reversed(texts.most_common()))
+    unmasked_first = sorted((pair for pair, _ in texts.most_common()), key=lambda pair: bool(MASK.search(pair[1])))
+    example = dict(reversed(unmasked_first))
     return [example[tuple(pattern)] for pattern in patterns]

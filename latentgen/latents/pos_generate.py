@@ -61,7 +61,8 @@ class PosGenerator(Predictor):
         return -_log_probs(targets, self(posts, targets, owners(map(len, latents), targets.ids.device)))
 
     def likeliest(self, posts: Posts, count: int, lengths: range) -> Proposals:
-        found = self._write(posts, 1, Beam(count), lengths)
+        # One tag over the limit marks a pattern that was cut short.
+        found = self._write(posts, 1, Beam(count), range(lengths.start, lengths.stop + 1))
         hypotheses = [hypothesis for group in found for hypothesis in group[: min(map(len, found))]]
         log_probs = torch.tensor([hypothesis.log_prob for hypothesis in hypotheses]).view(len(found), -1)
         return Proposals(list(map(self._pattern, hypotheses)), log_probs)

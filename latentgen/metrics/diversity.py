@@ -9,10 +9,10 @@ _TOP_SHARE_LIMIT = 0.05
 _FEW_REPLIES = 0.2  # of the number of different replies that people gave to the same posts
 
 
-def stutters(words: Sequence[str]) -> bool:
-    """Whether a word bigram occurs twice."""
-    bigrams = ngrams(words, 2)
-    return len(set(bigrams)) < len(bigrams)
+def stutters(words: Sequence[str], size: int = 2) -> bool:
+    """Whether a run of that many words occurs twice."""
+    runs = ngrams(words, size)
+    return len(set(runs)) < len(runs)
 
 
 def distinct(replies: Sequence[Words], order: int) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from latentgen.errors import UserError
 from latentgen.text.language import Language, Tagged, bare_words
+from latentgen.text.spans import find_spans
 from latentgen.text.tagging import tag_all
 
 UNITS = ("word", "char", "given")
@@ -40,7 +41,11 @@ class Splitter:
         if self.unit == "char":
             return [tuple("".join(self.language.normalize(text).lower().split())) for text in texts]
         if type(self.language).split is Language.split:  # it has no quicker way to words than through its tagger
-            return [tuple(bare_words(tagged.words)) for tagged in self.tag(texts)]
+            texts = list(texts)
+            return [
+                tuple(self.language.words(text) if find_spans(text) else bare_words(tagged.words))
+                for text, tagged in zip(texts, self.tag(texts), strict=True)
+            ]
         return [tuple(self.language.words(text)) for text in texts]
 
     def split_groups(self, groups: Sequence[Sequence[str]]) -> list[list[Words]]:

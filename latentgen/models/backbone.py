@@ -73,7 +73,7 @@ class Backbone(Generator):
         tail: list[int] = []
         if latent is not None and self.follows is not None:
             text = f" Tags: {' '.join(latent)}" if self.follows == "tags" else f" Like: {''.join(latent)}"
-            tail = self.vocabulary.encode_reply([text], ())[: self.room * 3 // 4]
+            tail = self.vocabulary.encode_reply([text], {})[: self.room * 3 // 4]
         pieces = [*post[: self.room - len(tail)], *tail]
         return (*self.vocabulary.opening, *(piece - RESERVED for piece in pieces), *self.vocabulary.closing)
 

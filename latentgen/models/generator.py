@@ -1,7 +1,7 @@
 """What training and decoding need from a model that writes replies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
@@ -71,6 +71,10 @@ class Generator(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def continue_from(self, weights: Mapping[str, Tensor]) -> None:
+        """Take the weights of the model that a run starts from."""
+        self.load_state_dict(weights)
 
     @abstractmethod
     def encode(self, posts: Sequence[Pieces]) -> Posts: ...

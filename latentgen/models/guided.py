@@ -1,6 +1,6 @@
 """The encoder-decoder that is trained from scratch: it follows a latent, and can copy from what it reads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -57,6 +57,7 @@ class GuidedGenerator(Generator):
     ) -> None:
         super().__init__()
         assert config.width and config.layers and config.dropout is not None, "sizes are chosen before building"
+        assert config.max_reply_words
         width, heads, self.dropout, layers = config.width, config.heads, config.dropout, range(config.layers)
         self.width, self.vocabulary, self.max_post_pieces = width, vocabulary, config.max_post_pieces
         self.appends_tags = follows == "tags" and config.append_tags
@@ -74,7 +75,7 @@ class GuidedGenerator(Generator):
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.copy_query, self.copy_key = nn.Linear(width, _COPY_WIDTH), nn.Linear(width, _COPY_WIDTH, bias=False)
         self.write_bias = nn.Parameter(torch.tensor(4.0))  # start by writing far more than copying
-        self.softmax = BandedSoftmax(width, len(vocabulary))
+        self.softmax = BandedSoftmax(width, len(vocabulary), len(vocabulary.spans or ()))
         if self.appends_tags:
             self.tag_ids = {tag: place for place, tag in enumerate(tags, start=len(vocabulary))}
             self.tag_embedding = nn.Embedding(len(tags), width)
@@ -86,6 +87,14 @@ class GuidedGenerator(Generator):
         for module in self.modules():
             if isinstance(module, nn.Embedding):
                 nn.init.normal_(module.weight, std=0.3 / self.input_scale)
+
+    def continue_from(self, weights: Mapping[str, Tensor]) -> None:
+        """Take an earlier model's weights. It may have had fewer span pieces, and room for shorter replies."""
+        grown = {}
+        for name, own in self.state_dict().items():
+            old = weights[name]
+            grown[name] = torch.cat([old, own[len(old) :]]) if own.dim() else old
+        self.load_state_dict(grown)
 
     def encode(self, posts: Sequence[Pieces]) -> Posts:
         sequences, table = Sequences.of(posts, self.device), self.embedding.weight
@@ -159,7 +168,7 @@ class GuidedGenerator(Generator):
             encoded, post_of = None, each_its_own
         sources = [self._source(encoded or self.encode(posts), post_of, self.memories, self.copy_key)]
         if self.reads_sentence:
-            sentences = [[START, *self.vocabulary.encode_reply(words, ())][: self.max_post_pieces] for words in latents]
+            sentences = [[START, *self.vocabulary.encode_reply(words, {})][: self.max_post_pieces] for words in latents]
             sources.append(
                 self._source(self.encode(sentences), each_its_own, self.sentence_memories, self.sentence_key)
             )

@@ -20,9 +20,11 @@ class BandedSoftmax(nn.Module):
     adaptive softmax, this one shares its weights with the input embedding.
     """
 
-    def __init__(self, width: int, size: int) -> None:
+    def __init__(self, width: int, size: int, spans: int = 0) -> None:
+        """The last `spans` ids join the rarest band, so that adding some moves no other."""
         super().__init__()
-        self.sizes = [high - low for low, high in pairwise([0, size // 8, 3 * size // 8, size])]
+        subwords = size - spans
+        self.sizes = [high - low for low, high in pairwise([0, subwords // 8, 3 * subwords // 8, size])]
         self.bands = nn.Embedding(len(self.sizes) - 1, width)
         self.bias = nn.Parameter(torch.zeros(size))
 

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from tokenizers import Tokenizer
 
-from latentgen.text.vocabulary import RESERVED
+from latentgen.text.spans import MASK
+from latentgen.text.vocabulary import MOST_SPANS_PAST_LIMIT, RESERVED, Slots
 
 _EARLIER_TURN = " Before: "
 _SENTINEL = re.compile(r"<extra_id_\d+>")  # not marked as special in every T5
@@ -46,13 +47,30 @@ class BackboneVocabulary:
         continues = (piece[:1].isalnum() and piece[0] < "\u2e80" for piece in self.pieces)  # CJK starts there
         return [False] * RESERVED + [not inside for inside in continues]
 
-    def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], list[str]]:
-        return self.encode_reply([_EARLIER_TURN.join("".join(words[:limit]) for words in turns)], ())[:limit], []
+    def span_pieces(self, spans: Iterable[str]) -> set[int]:
+        """The ids that these spans are written with."""
+        return {
+            piece
+            for span in spans
+            for gap in ("", "a ")
+            for piece in self.encode_reply([gap, span], {})[len(gap) // 2 :]
+        }
 
-    def encode_reply(self, words: Sequence[str], rare: Sequence[str]) -> list[int]:
+    def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], Slots]:
+        """The start of a long post is followed by the masks that are cut off, which a reply may still need."""
+        ids = self.encode_reply([_EARLIER_TURN.join("".join(words[:limit]) for words in turns)], {})
+        if len(ids) <= limit and all(len(words) <= limit for words in turns):
+            return ids, {}
+        masks = dict.fromkeys(mask[0] for words in turns for mask in MASK.finditer("".join(words)))
+        shown = self.decode(ids[: limit - limit // 4], {})
+        lost = [f" {mask}" for mask in masks if mask not in shown][:MOST_SPANS_PAST_LIMIT]
+        tail = self.encode_reply(lost, {})[: limit // 4]
+        return ids[: limit - len(tail)] + tail, {}
+
+    def encode_reply(self, words: Sequence[str], slots: Slots) -> list[int]:
         return [i + RESERVED for i in self._ids("".join(words))]
 
-    def decode(self, ids: Iterable[int], rare: Sequence[str]) -> str:
+    def decode(self, ids: Iterable[int], slots: Slots) -> str:
         # A byte-level model can stop in the middle of a character.
         return self._tokenizer.decode([i - RESERVED for i in ids]).replace("\ufffd", "").strip()
 

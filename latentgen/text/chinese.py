@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import ClassVar
 
-from latentgen.text.language import Language, Tagged
+from latentgen.text.language import Language, Tagged, tags_for_spans
 from latentgen.text.once import once
+from latentgen.text.spans import SPAN_MARK
 from latentgen.text.tag_meanings import JIEBA_INITIALS
 
-_LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
+_LATIN = f"0-9A-Za-zÀ-ÖØ-öø-ɏ{SPAN_MARK}"
 _MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
+_SPACE_IN_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
-_MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z])[,.!?，。！？]+")
+_MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z\ufffc])[,.!?，。！？]+")
 _FULL_WIDTH = str.maketrans(",.!?", "，。！？")
 _REMEMBERED_RUNS = 50_000
 
@@ -59,6 +61,7 @@ class Chinese(Language):
     name = "zh"
     word_gap = ""
     tag_meanings = JIEBA_INITIALS
+    span_tags = tags_for_spans(number="m", name="n", other="eng")
     # A Chinese model is less sure of its words, and its predictor of the pattern. It leans on the post instead.
     defaults: ClassVar[dict[str, object]] = {
         "decoding.temperature": 0.5,
@@ -74,10 +77,15 @@ class Chinese(Language):
     def normalize(self, text: str) -> str:
         return _MEANINGLESS_SPACE.sub("", super().normalize(text))
 
-    def tidy(self, text: str) -> str:
+    def _tidy(self, text: str) -> str:
         return _MARKS_AFTER_CHINESE.sub(_tidy_marks, self.normalize(text))
 
-    def tag(self, text: str) -> Tagged:
+    def unsegmented(self, text: str) -> tuple[str, str, None]:
+        if 6 * len(_SPACE_IN_CHINESE.findall(text)) >= len(text):  # a few spaces may end a handle, so they stay
+            text = self.normalize(text)
+        return text, text, None
+
+    def segment(self, text: str) -> Tagged:
         tagged, spacing = Tagged([], []), ""
         for word, tag in _CUTTERS[self.tagger]()(self.normalize(text)):
             if word == " ":

@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 from latentgen.text.language import Language, Tagged
 
 UNTAGGED = ""
@@ -8,8 +10,20 @@ class Given(Language):
 
     name = "given"
     tagger = "given"
+    whole_spans = False  # the user's words stand
 
-    def tag(self, text: str) -> Tagged:
+    def unsegmented(self, text: str) -> tuple[str, str, list[int] | None]:
+        text = self.normalize(text)
+        words, tags = self.segment(text)
+        if not any(tags):
+            return text, text, None
+        starts = accumulate((len(word) + len(tag) + 1 for word, tag in zip(words, tags, strict=True)), initial=0)
+        places = [
+            place for start, word in zip(starts, words, strict=False) for place in range(start, start + len(word))
+        ]
+        return text, "".join(words), places
+
+    def segment(self, text: str) -> Tagged:
         words = text.split()
         tags = [UNTAGGED] * len(words)
         parts = [word.rpartition("/") for word in words]

@@ -1,8 +1,12 @@
 """What latentgen needs to know about a language."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import ClassVar, NamedTuple, Self, get_args
+
+from latentgen.text.spans import SPAN_MARK, Kind, find_spans, replace_spans, sparing_spans
 
 
 class Tagged(NamedTuple):
@@ -20,6 +24,8 @@ class Language(ABC):
     name: str  # the `language` setting
     tagger: str  # the package that finds words and tags, or "given" when the text brings its own
     word_gap = " "  # what usually stands between two words
+    whole_spans = True
+    span_tags: ClassVar[dict[Kind, str]] = {}
     tag_meanings: ClassVar[dict[str, str]] = {}
     defaults: ClassVar[dict[str, object]] = {}  # settings whose best value differs in this language
 
@@ -28,21 +34,52 @@ class Language(ABC):
         return " ".join(text.split())
 
     def tidy(self, text: str) -> str:
-        """The text as a careful person would type it. Models read and write this form."""
+        """The text as a careful person would type it, with its protected spans unchanged. Models use this form."""
+        return sparing_spans(self._tidy, " ".join(text.split()))
+
+    def _tidy(self, text: str) -> str:
         return self.normalize(text)
 
     @abstractmethod
+    def segment(self, text: str) -> Tagged:
+        """The tagger's own words and tags for the normalised text."""
+
     def tag(self, text: str) -> Tagged:
-        """Split the normalised text into words, and tag them."""
+        """The words and tags that patterns are made of: the tagger's, except that a protected span is one word."""
+        text = " ".join(text.split())
+        if not (spans := find_spans(text) if self.whole_spans else ()):
+            return self.segment(text)
+        words, tags = self.segment(replace_spans(text, spans, SPAN_MARK * len(spans)))
+        places = (place for place, word in enumerate(words) if word.endswith(SPAN_MARK))
+        for place, (start, end, kind) in zip(places, spans, strict=True):
+            words[place], tags[place] = words[place].replace(SPAN_MARK, text[start:end]), self.span_tags[kind]
+        return Tagged(words, tags)
 
     def split(self, text: str) -> list[str]:
         """The words of `tag`, where those alone are needed."""
         return self.tag(text).words
 
     def words(self, text: str) -> list[str]:
-        """The lower-cased words that the measures count."""
-        return bare_words(self.split(text))
+        """The lower-cased words that the measures count, which are the tagger's own."""
+        return bare_words(self.segment(text).words)
+
+    def unsegmented(self, text: str) -> tuple[str, str, Sequence[int] | None]:
+        """The text, its plain wording for finding details in, and where they differ, the place of each character."""
+        return text, text, None
+
+    @cache  # noqa: B019 (languages last as long as the process)
+    def splitting_spans(self) -> Self:
+        """This language as models of formats 1 and 2 learned it."""
+        other = copy.copy(self)
+        other.whole_spans = False
+        return other
 
 
 def bare_words(words: Iterable[str]) -> list[str]:
     return [word.strip().lower() for word in words]
+
+
+def tags_for_spans(number: str, name: str, other: str) -> dict[Kind, str]:
+    numbers: list[Kind] = ["number", "price", "date", "code", "phone"]
+    names: list[Kind] = ["name", "address"]
+    return dict.fromkeys(get_args(Kind), other) | dict.fromkeys(numbers, number) | dict.fromkeys(names, name)

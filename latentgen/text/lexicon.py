@@ -20,7 +20,7 @@ def gist(words: Iterable[str]) -> str:
 
 
 class Lexicon:
-    """Each table counts the replies that have something. Format 1 has no pairs and no stock replies."""
+    """Each table counts the replies that have something. Format 1 has no pairs or stock replies, and 2 no spans."""
 
     def __init__(
         self,
@@ -28,15 +28,25 @@ class Lexicon:
         replies: int,
         pairs: Mapping[str, int] | None = None,
         stock: Mapping[str, int] | None = None,
+        spans: Iterable[str] | None = None,
+        public: Iterable[str] | None = None,
     ) -> None:
         self.counts, self.replies = counts, replies  # of each lower-cased word, and in all
         self._worn_from = max(2, _WORN_FROM * replies)
         self.pairs = {pair: count for pair, count in (pairs or {}).items() if count > self._worn_from}
         self.stock = stock or {}  # whole replies that recur, under a digest
+        self.spans = None if spans is None else frozenset(spans)  # those that a reply may give without copying
+        self.public = None if public is None else frozenset(public)  # details left unmasked; None if all are
         self._usual_size = sum(counts.values()) / replies
 
     @classmethod
-    def learn(cls, posts: Iterable[Sequence[str]], replies: Sequence[Sequence[str]]) -> Self:
+    def learn(
+        cls,
+        posts: Iterable[Sequence[str]],
+        replies: Sequence[Sequence[str]],
+        spans: Iterable[str] = (),
+        public: Iterable[str] | None = None,
+    ) -> Self:
         counts = Counter(dict.fromkeys(chain.from_iterable(map(bare_words, posts)), 0))
         pairs, said = Counter[str](), Counter[str]()
         for words in map(bare_words, replies):
@@ -44,18 +54,29 @@ class Lexicon:
             pairs.update(set(_pairs(words)))
             said[gist(words)] += 1
         stock = {short_digest(text): times for text, times in said.most_common(_MOST_STOCK_REPLIES) if times > 1}
-        return cls(counts, len(replies), pairs, stock)
+        return cls(counts, len(replies), pairs, stock, spans, public)
 
     def to_json(self) -> dict[str, object]:
         tables = {"counts": self.counts, "pairs": self.pairs, "stock": self.stock}
-        return {"replies": self.replies} | {name: dict(sorted(table.items())) for name, table in tables.items()}
-
-    def __add__(self, other: Self) -> Self:
-        counts, pairs, stock = (Counter(table) for table in (self.counts, self.pairs, self.stock))
-        counts.update(other.counts)  # unlike +, this keeps the words that only posts have
-        return type(self)(
-            counts, self.replies + other.replies, pairs + Counter(other.pairs), stock + Counter(other.stock)
+        lists = {"spans": self.spans, "public": self.public}
+        content: dict[str, object] = {name: dict(sorted(table.items())) for name, table in tables.items()}
+        return (
+            {"replies": self.replies}
+            | content
+            | {name: sorted(each) for name, each in lists.items() if each is not None}
         )
+
+    def grown(self, corpus: Self, unseen: Self | None) -> Self:
+        """With a further corpus, of which only the `unseen` part adds to the counts, so that nothing counts twice."""
+
+        def table(name: str) -> dict[str, int]:
+            counts = Counter(getattr(self, name))
+            counts.update(getattr(unseen, name, {}))  # unlike +, this keeps the words that only posts have
+            return {**counts, **{key: max(count, counts[key]) for key, count in getattr(corpus, name).items()}}
+
+        replies = max(self.replies + (unseen.replies if unseen else 0), corpus.replies)
+        spans = (self.spans or frozenset()) | (corpus.spans or frozenset())
+        return type(self)(table("counts"), replies, table("pairs"), table("stock"), spans, corpus.public)
 
     def knows(self, words: Iterable[str]) -> bool:
         return all(word in self.counts for word in words)

@@ -1,23 +1,29 @@
 """One subword vocabulary for posts and replies.
 
 Pieces keep case and the space before a word, never cross a word's boundary, and end in `WORD_END` when they finish one.
-They are made of whole characters, so no reply can hold a broken one. A character too rare for a piece of its own takes
-one of a few slots, which stands for it in that post and its replies, so it can still be copied.
+They are made of whole characters, so no reply can hold a broken one. A protected span is never spelled: one that the
+corpus teaches is a single piece. A slot stands for a rare character, or for a span, in one post and its replies, so
+that it can be copied.
 """
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, repeat
 from typing import Self
 
 from tokenizers import Tokenizer, models, trainers
 
+from latentgen.text.spans import MASK, Kind, kind_of
+
 PAD, START, END, TURN, UNKNOWN = range(5)
-SLOTS = range(5, 21)
+SLOTS = range(5, 21)  # for characters; those for spans are pieces, such as " [code1]"
 RESERVED = SLOTS.stop
 WORD_END = "\n"  # never part of a word
 LONGEST_PIECE = 16  # characters
+MOST_SPANS_PAST_LIMIT = 8  # of a post that is cut
+
+Slots = Mapping[int, str]  # the text that each slot stands for in one post
 
 _CHARACTER_COVERAGE = 0.998
 _MOST_CACHED_WORDS = 500_000
@@ -27,16 +33,22 @@ _SMALL_ALPHABET = 1000  # costs too little to be worth cutting
 class Vocabulary:
     marks_word_ends = True
 
-    def __init__(self, pieces: list[str], merges: list[list[str]], word_gap: str) -> None:
-        self.pieces, self.merges, self.word_gap = pieces, merges, word_gap
-        self._ids = {piece: RESERVED + place for place, piece in enumerate(pieces)}
+    def __init__(
+        self, pieces: list[str], merges: list[list[str]], word_gap: str, spans: list[str] | None = None
+    ) -> None:
+        """`spans` are whole words, whose ids follow the pieces'. Without that list, spans are spelled like any word."""
+        self.subwords, self.merges, self.word_gap, self.spans = pieces, merges, word_gap, spans
+        self.pieces = pieces + [word + WORD_END for word in spans or ()]
+        self._ids = {piece: place for place, piece in enumerate(pieces, start=RESERVED)}
+        self._span_ids = {word: place for place, word in enumerate(spans or (), start=RESERVED + len(pieces))}
         self._bpe = models.BPE(self._ids, [(left, right) for left, right in merges])
         self._spellings: dict[str, list[int | str]] = {}
 
     @classmethod
     def learn(cls, texts: Iterable[Sequence[str]], size: int, word_gap: str) -> Self:
         """Learn about `size` pieces from texts that are already split into words. Common pieces get low ids."""
-        counts = Counter(chain.from_iterable(_with_first_gap(words, word_gap) for words in texts))
+        every = Counter(chain.from_iterable(_with_first_gap(words, word_gap) for words in texts))
+        counts = {word: count for word, count in every.items() if not kind_of(word)}
         alphabet = _common_characters(counts) | {" ", WORD_END}
         trainer = trainers.BpeTrainer(
             vocab_size=size,
@@ -56,10 +68,23 @@ class Vocabulary:
             for piece in unordered._spell_word(word):
                 uses[piece] += count
         common_first = sorted(pieces, key=lambda piece: -uses[unordered._ids[piece]])
-        return cls(common_first, learned["merges"], word_gap)
+        return cls(common_first, learned["merges"], word_gap, [])
+
+    def with_spans(self, spans: Iterable[str]) -> Self:
+        """This vocabulary with a piece for each of these words. The ids that it has stay as they are."""
+        return type(self)(self.subwords, self.merges, self.word_gap, list(dict.fromkeys([*(self.spans or ()), *spans])))
+
+    def spans_needed(
+        self, turns: Sequence[Sequence[str]], replies: Iterable[Sequence[str]]
+    ) -> tuple[set[str], set[str]]:
+        """The spans of a post and its context; and the slots, and other spans, that it takes to write its replies."""
+        slots = _span_slots(word for turn in turns for word in turn if kind_of(word))
+        written = (word for reply in replies for word in _with_first_gap(reply, self.word_gap) if kind_of(word))
+        read = {self.word_gap + span for span in slots if not MASK.fullmatch(span)}
+        return read, {self.word_gap + slot for slot in slots.values()} | {_in_slot(word, slots) for word in written}
 
     def to_json(self) -> dict[str, object]:
-        return {"pieces": self.pieces, "merges": self.merges, "word_gap": self.word_gap}
+        return {"pieces": self.subwords, "merges": self.merges, "word_gap": self.word_gap, "spans": self.spans}
 
     def __len__(self) -> int:
         return RESERVED + len(self.pieces)
@@ -68,38 +93,96 @@ class Vocabulary:
         """For each id, whether it is a word's last piece."""
         return [False] * RESERVED + [piece.endswith(WORD_END) for piece in self.pieces]
 
-    def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], list[str]]:
-        """The ids of a post and then its context, latest turn first, and the rare characters that fill its slots."""
+    def span_pieces(self, spans: Iterable[str]) -> set[int]:
+        """The ids that these spans are written with."""
+        if self.spans is not None:
+            return set(self._span_ids.values())
+        return {piece for span in spans for piece in self.encode_reply([span], {})}
+
+    def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], Slots]:
+        """The ids of a post and then its context, latest turn first, and what fills its slots."""
+        turns = [_with_first_gap(words, self.word_gap) for words in turns]
+        marks = _span_slots(word for words in turns for word in words if self._is_span(word))
         spelled: list[int | str] = []
         for words in turns:
-            spelled += [TURN if spelled else START, *self._spell(words[:limit])]
-        del spelled[limit:]
-        rare = list(dict.fromkeys(piece for piece in spelled if isinstance(piece, str)))[: len(SLOTS)]
-        return _fill_slots(spelled, rare), rare
+            spelled += [TURN if spelled else START, *self._spell_post(words[:limit], marks)]
+        if len(spelled) > limit or any(len(words) > limit for words in turns):
+            spelled = self._cut(spelled, marks, limit)
+        rare = dict.fromkeys(piece for piece in spelled if isinstance(piece, str))
+        slots = dict(zip(SLOTS, rare, strict=False))
+        ids = _fill_slots(spelled, slots)
+        for span, mark in marks.items():
+            for gap in ("", " "):
+                if gap + mark in self._span_ids:
+                    slots[self._span_ids[gap + mark]] = gap + span + WORD_END
+        return ids, slots
 
-    def encode_reply(self, words: Sequence[str], rare: Sequence[str]) -> list[int]:
-        return _fill_slots(self._spell(words), rare)
+    def encode_reply(self, words: Sequence[str], slots: Slots) -> list[int]:
+        spelled: list[int | str] = []
+        for word in _with_first_gap(words, self.word_gap):
+            copied = slots and (text := word + WORD_END) in slots.values()
+            spelled += [text] if copied else self._spell_word(word)
+        return _fill_slots(spelled, slots)
 
-    def decode(self, ids: Iterable[int], rare: Sequence[str]) -> str:
-        return "".join(self.decode_words(ids, rare)).strip()
+    def decode(self, ids: Iterable[int], slots: Slots) -> str:
+        return "".join(self.decode_words(ids, slots)).strip()
 
-    def decode_words(self, ids: Iterable[int], rare: Sequence[str]) -> list[str]:
-        pieces = [self.pieces[i - RESERVED] if i >= RESERVED else rare[i - SLOTS.start] for i in ids if i > UNKNOWN]
+    def decode_words(self, ids: Iterable[int], slots: Slots) -> list[str]:
+        pieces = [slots.get(i) or self.pieces[i - RESERVED] for i in ids if i > UNKNOWN]
         return "".join(pieces).removesuffix(WORD_END).split(WORD_END)
 
-    def _spell(self, words: Sequence[str]) -> list[int | str]:
-        """Piece ids, with each rare character left as it is."""
-        return [piece for word in _with_first_gap(words, self.word_gap) for piece in self._spell_word(word)]
+    def _is_span(self, word: str) -> bool:
+        return self.spans is not None and kind_of(word) is not None
+
+    def _own_piece(self, span: str) -> list[int]:
+        word = self.word_gap + span
+        return [self._span_ids[word]] if word in self._span_ids and not MASK.fullmatch(span) else []
+
+    def _spell_post(self, words: Sequence[str], marks: Mapping[str, str]) -> Iterator[int | str]:
+        """A span is its slot, after its own piece if it has one."""
+        for word in words:
+            if marks and (span := word.strip()) in marks:
+                yield from (*self._own_piece(span), self._span_ids.get(self.word_gap + marks[span], UNKNOWN))
+            else:
+                yield from self._spell_word(word)
+
+    def _cut(self, spelled: list[int | str], marks: Mapping[str, str], limit: int) -> list[int | str]:
+        """The start of a long post, and then the slots of the spans that are cut off, which a reply may still need."""
+        room = min(MOST_SPANS_PAST_LIMIT, limit // 4)
+        unlearned_first = sorted(marks, key=lambda span: bool(self._own_piece(span)))
+        slots = (self._span_ids.get(self.word_gap + marks[span]) for span in unlearned_first)
+        shown = set(spelled[: limit - room])
+        lost = [slot for slot in slots if slot and slot not in shown][:room]
+        return spelled[: limit - len(lost)] + lost
 
     def _spell_word(self, word: str) -> list[int | str]:
+        """Piece ids, with each rare character left as it is."""
         if word in self._spellings:
             return self._spellings[word]
         spelling: list[int | str] = []
-        for common, characters in groupby(word + WORD_END, key=self._ids.__contains__):
-            spelling += [token.id for token in self._bpe.tokenize("".join(characters))] if common else characters
+        if self._is_span(word):
+            spelling.append(self._span_ids.get(word, UNKNOWN))
+        else:
+            for common, characters in groupby(word + WORD_END, key=self._ids.__contains__):
+                spelling += [token.id for token in self._bpe.tokenize("".join(characters))] if common else characters
         if len(self._spellings) < _MOST_CACHED_WORDS:
             self._spellings[word] = spelling
         return spelling
+
+
+def _span_slots(spans: Iterable[str]) -> dict[str, str]:
+    """The slot of each span, named after its kind and its place among those of that kind."""
+    counts: Counter[Kind | None] = Counter()
+    slots = {}
+    for span in dict.fromkeys(word.strip() for word in spans):
+        counts[kind := kind_of(span)] += 1
+        slots[span] = f"[{kind}{counts[kind]}]"
+    return slots
+
+
+def _in_slot(word: str, slots: Mapping[str, str]) -> str:
+    """The word's slot with the word's spacing, or the word if it has none."""
+    return word.replace(span := word.strip(), slots.get(span, span))
 
 
 def _with_first_gap(words: Sequence[str], word_gap: str) -> list[str]:
@@ -107,9 +190,9 @@ def _with_first_gap(words: Sequence[str], word_gap: str) -> list[str]:
     return [word_gap + words[0], *words[1:]] if words else []
 
 
-def _fill_slots(spelled: Iterable[int | str], rare: Sequence[str]) -> list[int]:
-    slots = dict(zip(rare, SLOTS, strict=False))
-    return [slots.get(piece, UNKNOWN) if isinstance(piece, str) else piece for piece in spelled]
+def _fill_slots(spelled: Iterable[int | str], slots: Slots) -> list[int]:
+    ids = {text: slot for slot, text in slots.items()}
+    return [ids.get(piece, UNKNOWN) if isinstance(piece, str) else piece for piece in spelled]
 
 
 def _common_characters(word_counts: Mapping[str, int]) -> set[str]:

@@ -41,9 +41,9 @@ def open_pretrained(name: str, replies: Sequence[str]) -> Pretrained:
 
 def check_coverage(vocabulary: Vocabulary | BackboneVocabulary, replies: Sequence[str], owner: str, hint: str) -> None:
     sample = replies[:: max(1, len(replies) // _REPLIES_CHECKED)]
-    encoded = [vocabulary.encode_reply([text], ()) for text in sample]
+    encoded = [vocabulary.encode_reply([text], {}) for text in sample]
     characters = sum(len("".join(text.split())) for text in sample)
-    lost = 1 - sum(len("".join(vocabulary.decode(ids, ()).split())) for ids in encoded) / characters
+    lost = 1 - sum(len("".join(vocabulary.decode(ids, {}).split())) for ids in encoded) / characters
     if lost > _MOST_LOST_CHARACTERS:
         raise UserError(f"The tokeniser of {owner} cannot write {lost:.0%} of this corpus's characters. {hint}")
     if not vocabulary.marks_word_ends and (cost := sum(map(len, encoded)) / characters) > _MOST_PIECES_PER_CHARACTER:

@@ -1,13 +1,14 @@
 """The model that a run starts with: a new one made for the corpus, a trained one, or a pretrained backbone."""
 
 from collections.abc import Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import replace
 
 import torch
 
 from latentgen.config import Config
-from latentgen.corpus.examples import sample_of
-from latentgen.corpus.tagged import TaggedCorpus
+from latentgen.corpus.examples import sample_places
+from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.latents import PREDICTORS, form_of
 from latentgen.latents.classifier import Classifier
 from latentgen.latents.patterns import examples_of
@@ -16,8 +17,11 @@ from latentgen.responder import Responder
 from latentgen.storage import Blueprint, ModelConfig, post_digests
 from latentgen.text.language import Language, Tagged
 from latentgen.text.lexicon import Lexicon
+from latentgen.text.masking import Masker
+from latentgen.text.spans import kind_of
 from latentgen.text.vocabulary import Vocabulary
 from latentgen.training.adoption import Pretrained, check_coverage
+from latentgen.training.exact_text import learned_spans, with_span_pieces
 from latentgen.training.inheritance import keeps_predictor
 
 
@@ -26,11 +30,11 @@ def build_responder(
     language: Language,
     corpus: TaggedCorpus,
     start: Responder | Pretrained | None,
+    masker: Masker | None,
 ) -> Responder:
-    parent, tagged = start if isinstance(start, Responder) else None, sample_of(corpus)
-    turns = [words for bag in tagged for words in bag.turns]
+    parent, tagged = start if isinstance(start, Responder) else None, [corpus.tagged[i] for i in sample_places(corpus)]
     replies = [reply for bag in tagged for reply in bag.replies]
-    blueprint = _blueprint(config, language, corpus, turns, replies, start)
+    blueprint = _blueprint(config, language, corpus, tagged, start, masker.public if masker else None)
     new_predictor = config.latent != "none" and not (parent and keeps_predictor(config, parent))
     if new_predictor:
         blueprint = _with_candidates(blueprint, config, replies)
@@ -40,7 +44,7 @@ def build_responder(
     if isinstance(start, Pretrained) and isinstance(responder.generator, Backbone):
         responder.generator.adopt(start.model)
     if parent is not None:
-        responder.generator.load_state_dict(parent.generator.state_dict())
+        responder.generator.continue_from(parent.generator.state_dict())
         responder.stage = "generator" if new_predictor else parent.stage
     responder.check_limits(config.decoding)
     if isinstance(responder.predictor, Classifier):
@@ -56,9 +60,9 @@ def _blueprint(
     config: Config,
     language: Language,
     corpus: TaggedCorpus,
-    turns: list[list[str]],
-    replies: Sequence[Tagged],
+    bags: Sequence[TaggedBag],
     start: Responder | Pretrained | None,
+    public: AbstractSet[str] | None,
 ) -> Blueprint:
     model = ModelConfig(
         language=language.name,
@@ -69,16 +73,26 @@ def _blueprint(
         decoding=config.decoding,
         encoder=config.predictor.encoder if config.latent == "sentence" else None,
     )
-    words = [reply.words for reply in replies]
-    lexicon, posts = Lexicon.learn(turns, words), frozenset(post_digests(corpus.stored.keys()))
+    replies, digests = [reply for bag in bags for reply in bag.replies], post_digests(corpus.stored.keys())
+    lexicon, posts = _lexicon(bags, public), frozenset(digests)
     if isinstance(start, Responder):
-        # Its pieces and tags are tied to its weights. Its words and its posts grow.
+        # Its subwords and tags are tied to its weights. Its spans, words and posts grow.
         old = start.blueprint
-        check_coverage(old.vocabulary, [reply.text for reply in replies], "the `init` model", "Train a new model.")
+        check_coverage(
+            old.vocabulary, [_without_spans(reply) for reply in replies], "the `init` model", "Train a new model."
+        )
         kept = {"backbone": old.config.backbone, "reads_context": model.reads_context or old.config.reads_context}
-        grown = old.lexicon + lexicon
+        unseen = [
+            bag for bag, i in zip(bags, sample_places(corpus), strict=True) if digests[i] not in old.training_posts
+        ]
         return replace(
-            old, config=model.model_copy(update=kept), lexicon=grown, training_posts=old.training_posts | posts
+            old,
+            config=model.model_copy(update=kept),
+            vocabulary=with_span_pieces(old.vocabulary, bags)
+            if isinstance(old.vocabulary, Vocabulary)
+            else old.vocabulary,
+            lexicon=old.lexicon.grown(lexicon, _lexicon(unseen, public) if unseen else None),
+            training_posts=old.training_posts | posts,
         )
 
     tags = sorted({tag for reply in replies for tag in reply.tags}) if form_of(config.latent) == "tags" else []
@@ -86,8 +100,21 @@ def _blueprint(
         model = model.model_copy(update={"backbone": start.architecture})
         return Blueprint(model, start.vocabulary, lexicon, tags, [], posts)
     assert config.generator.vocabulary_size
-    vocabulary = Vocabulary.learn(turns + words, config.generator.vocabulary_size, language.word_gap)
-    return Blueprint(model, vocabulary, lexicon, tags, [], posts)
+    texts = [words for bag in bags for words in bag.turns] + [reply.words for reply in replies]
+    vocabulary = Vocabulary.learn(texts, config.generator.vocabulary_size, language.word_gap)
+    return Blueprint(model, with_span_pieces(vocabulary, bags), lexicon, tags, [], posts)
+
+
+def _lexicon(bags: Sequence[TaggedBag], public: AbstractSet[str] | None) -> Lexicon:
+    turns, replies = (
+        (words for bag in bags for words in bag.turns),
+        [each.words for bag in bags for each in bag.replies],
+    )
+    return Lexicon.learn(turns, replies, learned_spans(bags), public)
+
+
+def _without_spans(reply: Tagged) -> str:
+    return "".join(word for word in reply.words if not kind_of(word))
 
 
 def _with_candidates(blueprint: Blueprint, config: Config, replies: Sequence[Tagged]) -> Blueprint:

@@ -4,15 +4,16 @@ import logging
 import shlex
 from pathlib import Path
 
-from latentgen.corpus.stored import some_of, spread
+from latentgen.corpus.stored import some_of
 from latentgen.reports.listing import listing
 from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import build_scorecard
 from latentgen.reports.terminal import print_scorecard
 from latentgen.responder import Responder
-from latentgen.training.data import Split, unseen_dev
+from latentgen.training.data import Split, masked, unseen_dev
 from latentgen.training.folder import TWO_STAGE
 from latentgen.training.log import read_log
+from latentgen.training.validation import samples_to_show
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +30,8 @@ def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> 
     if responder.stage == "joint" and (folder / TWO_STAGE).exists():
         models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.generator.device))
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
-    scorecard = build_scorecard(
-        systems, bags, responder.language, training=some_of(split.train.bags, _POSTS_RETRIEVED_FROM)
-    )
+    training = some_of(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
+    scorecard = build_scorecard(systems, bags, responder.language, training=training)
     write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)})
     if quiet:
         return
@@ -39,7 +39,8 @@ def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> 
     print("Scorecard on dev. These posts also chose the checkpoint, so quote figures from a test set instead.\n")
     print_scorecard(scorecard)
     print("\nReplies to posts that the model did not train on:\n")
-    for i in spread(len(bags), _POSTS_SHOWN):
+    shown = samples_to_show(bags, systems[str(folder)], _POSTS_SHOWN)
+    for i in shown:
         print(listing(bags[i].post, systems[str(folder)][i]))
-    next_command = shlex.join(["latentgen", "generate", str(folder), bags[0].post[:60].lstrip("-"), "-n", "5"])
+    next_command = shlex.join(["latentgen", "generate", str(folder), bags[shown[0]].post[:60].lstrip("-"), "-n", "5"])
     print(f"\nThe model is in {folder}, with a report in {folder / REPORT}. Try next:\n\n    {next_command}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentgen.config import Config
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.masked import mask_corpus
 from latentgen.corpus.splitting import held_out_keys
 from latentgen.corpus.stored import StoredBags, read_stored
 from latentgen.corpus.tagged import TaggedCorpus
@@ -15,6 +16,8 @@ from latentgen.errors import UserError
 from latentgen.latents import form_of
 from latentgen.storage import Blueprint
 from latentgen.text.language import Language
+from latentgen.text.masking import Masker
+from latentgen.training.sizing import MOST_REPLY_WORDS
 
 logger = logging.getLogger(__name__)
 
@@ -50,18 +53,35 @@ def read_split(data: Any, dev: Any, config: Config) -> Split:
 
 
 def unseen_dev(split: Split, blueprint: Blueprint) -> list[Bag]:
-    """The dev set, less any posts that a model which the run started from had trained on."""
+    """The dev set, masked, less any posts that a model which the run started from had trained on."""
     unseen = blueprint.unseen(list(split.dev.bags))
     if not unseen:
         raise UserError(
             "The `init` model has trained on every held-out post. Give --dev with posts that are new to it."
         )
-    return unseen
+    return list(masked(StoredBags.of(unseen), blueprint.masker, "dev").bags)
+
+
+def masked(bags: StoredBags, masker: Masker | None, name: str = "training", report: bool = False) -> StoredBags:
+    if masker is None:
+        return bags
+    kept, counts = mask_corpus(bags, masker)
+    if not len(kept.rows):
+        raise UserError(
+            f"Every {name} reply has a private detail that its post lacks, so masking leaves none. "
+            "Give more data, or --set mask_private=false if the details may be learned."
+        )
+    if report:
+        logger.info(
+            f"Masked {counts.details:,} private details, which changed {counts.changed:,} of {counts.replies:,} "
+            f"replies and left {counts.left_out:,} of those out. --set mask_private=false turns this off."
+        )
+    return kept
 
 
 def tag_usable(bags: StoredBags, language: Language, config: Config, name: str) -> TaggedCorpus:
     """The bags with their words and tags, less the replies that are too long to train on."""
-    limit = config.generator.max_reply_words
+    limit = config.generator.max_reply_words or MOST_REPLY_WORDS
     corpus = TaggedCorpus(bags, language, limit)
     if form_of(config.latent) == "tags" and corpus.untagged is not None:
         raise UserError(

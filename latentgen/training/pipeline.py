@@ -22,7 +22,7 @@ from latentgen.models.hardware import choose_device
 from latentgen.responder import Responder
 from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES
 from latentgen.training.closing import close_run
-from latentgen.training.data import Split, demo_corpus, read_split, tag_usable, unseen_dev
+from latentgen.training.data import Split, demo_corpus, masked, read_split, tag_usable, unseen_dev
 from latentgen.training.folder import TWO_STAGE, explaining_lack_of_room
 from latentgen.training.log import Unlogged, check_trackers, open_log
 from latentgen.training.loop import Loop
@@ -96,7 +96,9 @@ def _train(
     """Only the leader has the `run`."""
     (config, budgets, corpus), responder = prepared, Responder.load(folder).to(device)
     with team.leader_first():
-        corpus = corpus or tag_usable(split.train, responder.language, config, "training")
+        corpus = corpus or tag_usable(
+            masked(split.train, responder.blueprint.masker), responder.language, config, "training"
+        )
         examples, dev = _encode(responder, config, corpus, unseen_dev(split, responder.blueprint), team)
     with open_log(folder, config) if run else nullcontext(Unlogged()) as log, _collector_spared():
         monitor = Monitor(log, budgets)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 
 from latentgen.config import PLAIN_DEFAULTS, Config, StageName, configure
+from latentgen.corpus.masked import public_details
 from latentgen.corpus.stored import some_of
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.errors import UserError
@@ -15,14 +16,15 @@ from latentgen.models.hardware import has_fast_bf16
 from latentgen.responder import Responder
 from latentgen.text.language import Language
 from latentgen.text.languages import detect_language, get_language
+from latentgen.text.masking import Masker
 from latentgen.training.adoption import Pretrained, open_pretrained
 from latentgen.training.budget import Budget, plan_budgets
 from latentgen.training.building import build_responder
-from latentgen.training.data import Split, tag_usable
+from latentgen.training.data import Split, masked, tag_usable
 from latentgen.training.inheritance import inherit
 from latentgen.training.rewards import REWARDS
 from latentgen.training.run import Run
-from latentgen.training.sizing import Hardware, choose_sizes
+from latentgen.training.sizing import Hardware, choose_sizes, longest_reply, repeat_defaults
 from latentgen.training.team import Team
 
 logger = logging.getLogger(__name__)
@@ -56,11 +58,17 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, team: T
         start = open_pretrained(config.generator.pretrained, [bag.responses[0] for bag in sample])
     texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
     language = get_language(config.language or detect_language(texts), config.tagger)
-    corpus = tag_usable(split.train, language, config, "training")
+    masker = Masker(language, _public(split, language, parent)) if config.mask_private else None
+    corpus = tag_usable(masked(split.train, masker, report=True), language, config, "training")
     config = _settle(config, language, corpus, _hardware(device, team), start)
     run.start(asked, config, split.digests)
-    build_responder(config, language, corpus, start).save(run.folder)
+    build_responder(config, language, corpus, start, masker).save(run.folder)
     return Prepared(config, budgets, corpus)
+
+
+def _public(split: Split, language: Language, parent: Responder | None) -> frozenset[str]:
+    inherited = parent.blueprint.lexicon.public if parent else None
+    return public_details(split.train, language) | (inherited or frozenset())
 
 
 def _plan(run: Run, asked: Config, split: Split, device: torch.device) -> tuple[Config, dict[StageName, Budget]]:
@@ -84,10 +92,14 @@ def _settle(
     start: Responder | Pretrained | None,
 ) -> Config:
     """`config` as a new run records it, with nothing left to choose."""
-    found = {"language": language.name, "tagger": language.tagger}
+    found: dict[str, object] = {"language": language.name, "tagger": language.tagger}
     sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
     plain = PLAIN_DEFAULTS if config.latent == "none" else {}
-    config = configure(Config(), plain, language.defaults, config.model_dump(exclude_unset=True), found, sources)
+    usual = language.defaults | repeat_defaults(
+        [reply for bag in some_of(corpus.tagged, _BAGS_LOOKED_AT) for reply in bag.replies]
+    )
+    found["generator.max_reply_words"] = config.generator.max_reply_words or longest_reply(corpus.reply_words)
+    config = configure(Config(), plain, usual, config.model_dump(exclude_unset=True), found, sources)
     backbone = start and (start.architecture if isinstance(start, Pretrained) else start.blueprint.config.backbone)
     return choose_sizes(
         config,

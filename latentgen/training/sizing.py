@@ -1,10 +1,16 @@
 """Sizes that follow the corpus, the device and the budget. No size depends on the latent but K, so baselines match."""
 
+from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from latentgen.config import Config, configure
 from latentgen.errors import UserError
 from latentgen.latents import form_of
+from latentgen.metrics.diversity import stutters
+from latentgen.text.language import Tagged, bare_words
 from latentgen.training.budget import MOST_EPOCHS, SHARES
 
 _SHAPES = [(64, 1), (128, 2), (192, 2), (256, 3), (384, 4), (512, 6)]  # width, layers
@@ -19,6 +25,9 @@ _TOKENS_PER_PARAMETER = 2  # a model that gets to see fewer loses to a smaller o
 _PARAMETERS_PER_TOKEN = 8  # a larger model than this only memorises
 _REPLIES_PER_SENTENCE = 2.5
 _UNGUIDED = 0.4
+_LEAST_REPLY_WORDS, MOST_REPLY_WORDS = 64, 512
+_OFTEN_REPEATED, _SELDOM_REPEATED = 0.15, 0.005  # shares of replies
+_LONGEST_BLOCKED_RUN = 12
 
 
 class Hardware(NamedTuple):
@@ -35,6 +44,23 @@ def choose_sizes(config: Config, pairs: int, words: int, hardware: Hardware, fam
     sizes = _for_new_generator(config, words, hardware) if family is None else _for_backbone(config, hardware, family)
     chosen = {"predictor.candidates": config.predictor.candidates or usual, "generator.unguided": _unguided(config)}
     return configure(config, sizes, chosen)
+
+
+def longest_reply(reply_words: np.ndarray) -> int:
+    return max(_LEAST_REPLY_WORDS, int(reply_words.max()))
+
+
+def repeat_defaults(replies: Sequence[Tagged]) -> dict[str, object]:
+    """Long replies use words and phrases again, so a corpus of them is not held to the rules for short chat."""
+
+    def share_repeating(size: int) -> float:
+        return fmean(stutters(bare_words(reply.words), size) for reply in replies)
+
+    if share_repeating(2) < _OFTEN_REPEATED:
+        return {}
+    sizes = range(3, _LONGEST_BLOCKED_RUN)
+    unheard = next((size for size in sizes if share_repeating(size) < _SELDOM_REPEATED), _LONGEST_BLOCKED_RUN)
+    return {"decoding.no_repeat": 2 * unheard, "decoding.repeat_penalty": 0.0}  # a word may take two pieces
 
 
 def _unguided(config: Config) -> float:

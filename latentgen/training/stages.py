@@ -207,7 +207,7 @@ class JointStage(Stage):
         found = self.responder.write(posts, list(map(len, distinct)), list(chain.from_iterable(distinct)), Beam(1))
         best = (hypotheses[0].pieces if hypotheses else () for hypotheses in found)
         return [
-            {latent: self.responder.read(next(best), example.rare, tag) for latent in group}
+            {latent: self.responder.read(next(best), example.slots, tag) for latent in group}
             for example, group in zip(batch, distinct, strict=True)
         ]
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
-from latentgen.corpus.stored import spread
+from latentgen.corpus.stored import some_of, spread
 from latentgen.decoding.strategies import Beam
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
+from latentgen.text.spans import MASK
 from latentgen.training.task import Validation
 from latentgen.training.team import Team
 
@@ -17,6 +18,16 @@ _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
 _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
+
+
+def samples_to_show(bags: Sequence[Bag], replies: Sequence[Sequence[Candidate]], most: int) -> list[int]:
+    """Posts from all through the set. Those with no mask in them or in their replies, if there are any."""
+    plain = [
+        place
+        for place, (bag, candidates) in enumerate(zip(bags, replies, strict=True))
+        if not any(MASK.search(text) for text in (bag.post, *(candidate.text for candidate in candidates)))
+    ]
+    return some_of(plain or range(len(bags)), most)
 
 
 class DevSet:
@@ -46,7 +57,7 @@ class DevSet:
             )
             return [
                 [
-                    responder.as_draft(responder.read(pieces, example.rare), 0.0, latent).candidate()
+                    responder.as_draft(responder.read(pieces, example.slots), 0.0, latent).candidate()
                     for pieces, _ in found
                 ]
                 for found, example, latent in zip(
@@ -70,5 +81,6 @@ class DevSet:
         names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance", "latent_overlap")
         measures = measures | {f"dev_{name}": scores[name] for name in names if scores.get(name) is not None}
         best = best_candidates(replies)
-        samples = [(self.bags[i].post, best[i]) for i in spread(len(self.bags), _SAMPLES_SHOWN)]
+        shown = samples_to_show(self.bags, [[reply] for reply in best], _SAMPLES_SHOWN)
+        samples = [(self.bags[i].post, best[i]) for i in shown]
         return Validation(merit, measures, self.scorer.collapsed(replies), samples)

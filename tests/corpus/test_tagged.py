@@ -73,4 +73,4 @@ def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
     lazy = Examples.of(corpus, encode)
     assert (list(lazy.by_post), list(lazy.by_pair)) == (held.by_post, list(held.by_pair))
     assert lazy.sizes.sum() == pytest.approx(held.sizes.sum(), rel=0.05)
-    assert len(examples.sample_of(corpus)) == 2
+    assert len(examples.sample_places(corpus)) == 2

@@ -17,7 +17,9 @@ def log_probs(responder, posts):
     prompts = [responder.prompt(Bag(post)) for post in posts]
     tagged = [[responder.language.tag(reply) for reply in BAGS[post]] for post in posts]
     encode = responder.blueprint.vocabulary.encode_reply
-    replies = [[encode(reply.words, prompt.rare) for reply in bag] for prompt, bag in zip(prompts, tagged, strict=True)]
+    replies = [
+        [encode(reply.words, prompt.slots) for reply in bag] for prompt, bag in zip(prompts, tagged, strict=True)
+    ]
     latents = [reply.words[::-1] if responder.form == "sentence" else reply.tags for bag in tagged for reply in bag]
     return responder.generator([prompt.pieces for prompt in prompts], replies, latents)
 

@@ -1,0 +1,116 @@
+"""A corpus with its private details masked: those that fewer than five conversations have."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from collections.abc import Set as AbstractSet
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.mapping import cached_for_corpus, map_bags
+from latentgen.corpus.splitting import post_key
+from latentgen.corpus.stored import StoredBags
+from latentgen.corpus.tagged import turns_of
+from latentgen.files.limits import MAX_TURNS
+from latentgen.text.language import Language
+from latentgen.text.masking import Masker, details_in
+from latentgen.text.spans import MASK
+
+PUBLIC_FROM = 5  # conversations
+_TURNS_BETWEEN_BAGS = 6  # at most, from one reply of a conversation to the next
+_TEXTS = pa.list_(pa.string())
+_DETAILS = pa.schema({"keys": _TEXTS})
+_MASKED = pa.schema(
+    {"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()}
+    | {"changed": pa.int32(), "left_out": pa.int32()}
+)
+
+
+class MaskingCounts(NamedTuple):
+    details: int  # different private ones
+    replies: int
+    changed: int  # replies, those left out among them
+    left_out: int  # replies of which nothing remained
+
+
+def public_details(stored: StoredBags, language: Language) -> frozenset[str]:
+    """The keys of the details that many of the corpus's conversations have, such as a shop's own help line."""
+    keys, bags = _detail_keys(stored, language), StoredBags.whole(stored.table).bags
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, key in zip(pc.list_parent_indices(keys).to_pylist(), pc.list_flatten(keys).to_pylist(), strict=True):
+        rows[key].append(row)
+
+    def is_common(places: list[int]) -> bool:
+        if len(places) > PUBLIC_FROM * MAX_TURNS:  # no conversation gives more bags than it has turns
+            return True
+        return len(places) >= PUBLIC_FROM and count_conversations([bags[i] for i in places]) >= PUBLIC_FROM
+
+    return frozenset(key for key, places in rows.items() if is_common(places) and not MASK.fullmatch(key))
+
+
+def count_conversations(bags: Sequence[Bag]) -> int:
+    """A conversation gives a bag for each of its replies, and only its last one counts."""
+    continued: set[tuple[str | None, ...]] = set()
+    for bag in bags:
+        turns = (None, *bag.context, bag.post)[-_TURNS_BETWEEN_BAGS - 2 :]
+        continued.update(zip(turns, turns[1:], turns[2:], strict=False))
+    last = set()
+    for bag in bags:
+        before = (None, *bag.context[-1:])  # a context may be a window that has lost the turn before
+        if continued.isdisjoint((turn, bag.post, reply) for turn in before for reply in bag.responses):
+            last.add((post_key(bag.post), bag.context))
+    return len(last)
+
+
+def mask_corpus(stored: StoredBags, masker: Masker) -> tuple[StoredBags, MaskingCounts]:
+    """The bags, masked, less those that are left with no reply. The counts are of the whole table."""
+    keys = _detail_keys(stored, masker.language)
+    touched = np.flatnonzero(pc.list_value_length(keys).to_numpy())
+    replies = pc.sum(pc.list_value_length(stored.table["responses"])).as_py()
+    if not len(touched):
+        return stored, MaskingCounts(0, replies, 0, 0)
+    public = sorted(masker.public)
+
+    def make(whole: StoredBags) -> pa.Table:
+        masked = map_bags(partial(_masked_chunk, masker.public), whole._replace(rows=touched), masker.language)
+        order = np.arange(len(whole.table))
+        order[touched] = len(order) + np.arange(len(touched))
+        notes = {name: str(pc.sum(masked[name]).as_py()) for name in ("changed", "left_out")}
+        notes["digest"] = hashlib.sha256(json.dumps([whole.digest, public]).encode()).hexdigest()
+        merged = pa.concat_tables([whole.table, masked.select(whole.table.column_names)])
+        return merged.take(order).replace_schema_metadata(notes)
+
+    table = cached_for_corpus("masked", stored, masker.language, make, public)
+    found = pc.unique(pc.list_flatten(keys)).to_pylist()
+    details = sum(key not in masker.public and " " not in key for key in found)  # a full name counts by its words
+    changed, left_out = (int(table.schema.metadata[name]) for name in (b"changed", b"left_out"))
+    answered = pc.list_value_length(table["responses"]).to_numpy()[stored.rows] > 0
+    kept = StoredBags.whole(table)._replace(rows=stored.rows[answered])
+    return kept, MaskingCounts(details, replies, changed, left_out)
+
+
+def _masked_chunk(public: AbstractSet[str], language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
+    masker, rows = Masker(language, public), []
+    for bag in bags:
+        (post, *earlier), masks = masker.mask_turns(turns_of(bag), bag.responses)
+        replies = [masker.mask_reply(reply, masks) for reply in bag.responses]
+        kept, changed = list(dict.fromkeys(filter(None, replies))), sum(map(str.__ne__, replies, bag.responses))
+        rows.append((post, kept, earlier[::-1], post_key(post), changed, replies.count("")))
+    return pa.record_batch(list(zip(*rows, strict=True)), schema=_MASKED)
+
+
+def _detail_keys(stored: StoredBags, language: Language) -> pa.ChunkedArray:
+    return cached_for_corpus("details", stored, language, partial(map_bags, _keys_chunk, language=language))["keys"]
+
+
+def _keys_chunk(language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
+    def keys(texts: Iterable[str]) -> list[str]:
+        return sorted({key for text in texts for detail in details_in(text, language)[1] for key in detail.keys})
+
+    return pa.record_batch([[keys((*turns_of(bag), *bag.responses)) for bag in bags]], schema=_DETAILS)

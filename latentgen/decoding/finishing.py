@@ -1,0 +1,40 @@
+"""From what the generator wrote to a reply that can be shown: whole sentences, and only exact spans."""
+
+import re
+from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
+
+from latentgen.text.language import Language
+from latentgen.text.masking import unmask
+from latentgen.text.sentences import split_sentences
+from latentgen.text.spans import MASK, find_spans, replace_spans, span_texts
+
+_RUNS_INTO_A_LINK = re.compile(r"[\u4e00-\u9fff]")
+
+
+def whole_sentences(text: str, most_words: int, language: Language) -> str:
+    """As many of the text's first sentences as fit in the limit, which may be none."""
+    kept = ""
+    for sentence in split_sentences(text)[0]:
+        if len(language.split(kept + sentence)) > most_words:
+            break
+        kept += sentence
+    return kept
+
+
+def exact_text(
+    text: str, learned: AbstractSet[str], post_spans: AbstractSet[str], details: Mapping[str, str]
+) -> str | None:
+    """The text with its post's details unmasked. None if it has a span that is neither learned nor the post's own."""
+    if not (spans := span_texts(text)):
+        return text
+    if not all(span in learned or span in post_spans or MASK.fullmatch(span) for span in spans):
+        return None
+    unmasked = unmask(text, details)
+    return unmasked and _set_off_links(unmasked)
+
+
+def _set_off_links(text: str) -> str:
+    """Without a space after it, a link would take in the Chinese that follows."""
+    links = [span for span in find_spans(text) if span.kind == "link" and _RUNS_INTO_A_LINK.match(text, span.end)]
+    return replace_spans(text, links, [f"{text[start:end]} " for start, end, _ in links])

@@ -1,0 +1,54 @@
+"""A post and its context as a model reads them."""
+
+from typing import NamedTuple
+
+from latentgen.corpus.bags import Bag
+from latentgen.corpus.tagged import turns_of
+from latentgen.corpus.turns import legible
+from latentgen.storage import Blueprint
+from latentgen.text.language import Language, bare_words
+from latentgen.text.spans import find_spans, span_texts
+from latentgen.text.vocabulary import LONGEST_PIECE, Slots
+
+_MOST_CHARACTERS = 10_000  # of a post and its context, that are searched for details to copy
+
+
+class Prompt(NamedTuple):
+    pieces: list[int]
+    slots: Slots
+    words: set[str]  # of the post
+    earlier_words: set[str]  # of its context
+    spans: set[str]  # the protected spans of both
+    details: dict[str, str]  # what each mask stands for
+    seed: int
+
+
+def make_prompt(bag: Bag, blueprint: Blueprint, seed: int) -> Prompt:
+    language, limit = blueprint.language, blueprint.config.generator.max_post_pieces
+    texts: list[str] = []
+    for text in turns_of(bag)[:limit] if blueprint.config.reads_context else [bag.post]:
+        if (room := max(_MOST_CHARACTERS, limit * LONGEST_PIECE) - sum(map(len, texts))) > 0:
+            texts.append(legible(text)[:room])
+    details: dict[str, str] = {}
+    if masker := blueprint.masker:
+        texts, masks = masker.mask_turns(texts)
+        details = masks.texts
+    texts = list(map(language.tidy, texts))
+    turns: list[list[str]] = []
+    for text in texts:
+        if words := _words_that_fit(text, limit - sum(map(len, turns)), language):
+            turns.append(words)
+        elif not turns:
+            turns.append([])
+    pieces, slots = blueprint.vocabulary.encode_post(turns, limit)
+    post, *earlier = (set(bare_words(words)) for words in turns)
+    spans = {span for text in texts for span in span_texts(text)}
+    return Prompt(pieces, slots, post, set().union(*earlier), spans, details, seed)
+
+
+def _words_that_fit(text: str, pieces: int, language: Language) -> list[str]:
+    """What could never fit is not worth tagging, so only its spans are kept."""
+    end = max(0, pieces) * LONGEST_PIECE
+    late = [span for span in find_spans(text) if span.end > end] if language.whole_spans else []
+    start = text[: min(end, late[0].start) if late else end]
+    return language.split(start) + [language.word_gap + text[span.start : span.end] for span in late]

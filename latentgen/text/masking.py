@@ -1,0 +1,132 @@
+"""Replacing a conversation's private details with masks, and putting its own details back into a reply."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from functools import lru_cache
+
+from latentgen.text import chinese_names, english_names
+from latentgen.text.details import Detail, find_details
+from latentgen.text.language import Language
+from latentgen.text.sentences import split_sentences
+from latentgen.text.spans import MASK, Kind, replace_spans
+
+_FOREIGN = re.compile(r"\[[a-z]+0\]")  # a detail that a reply has and its post does not, so nothing can fill it
+_LATIN_MASK = r"\[(?:code|phone|email|link|handle)\d+\]"
+_GLUED = re.compile(rf"[A-Za-z\d]{_LATIN_MASK}|{_LATIN_MASK}(?:[A-Za-z\d]|[-.]\d|{_LATIN_MASK})")
+_PERSON = (
+    rf"(?:{english_names.TITLE} )?(?:\[name\d+\] )*\[(?:name|handle)0\](?: ?\[(?:name|handle)\d+\])*"
+    rf"{chinese_names.TITLE}?"
+)
+_GREETING = rf"(?i:\b{english_names.GREETING}|您好|你好|谢谢|感谢|抱歉|不好意思|好的)"
+_GREETED = re.compile(rf"{_GREETING}[,，]? ?{_PERSON}|{_PERSON}[,，]?[您你]好")
+# Each leaves a reply that reads well without the name.
+_VOCATIVES = [
+    re.compile(rf"^(?:Dear |尊敬的|亲爱的|回复)?{_PERSON}(?:[,，:：] ?|(?=[您你]好))"),
+    re.compile(rf"(?:(?<=^)|(?<=[.!?] )|(?<=[。！？])){_PERSON}[,，] ?"),
+    re.compile(rf"({_GREETING})[,，]? ?{_PERSON}(?=[.!?,。！？，]|$| I\b| for\b)"),
+    re.compile(rf"[,，] ?{_PERSON}(?=[.!?。！？]|$)"),
+    re.compile(r"^(?:\[handle0\] ?)+|(?: ?\[handle0\])+$"),
+]
+
+
+class Masks:
+    """The details of one post and its context. Each has a mask, such as `[code1]`, that a reply may repeat."""
+
+    def __init__(self) -> None:
+        self.of_key: dict[str, str] = {}
+        self.texts: dict[str, str] = {}  # what each mask stands for
+        self.spellings: dict[str, tuple[str, Kind]] = {}  # of each key
+        self._counts: Counter[Kind] = Counter()
+
+    def add(self, detail: Detail, text: str) -> None:
+        if detail.key not in self.of_key:
+            self._counts[detail.kind] += 1
+            mask = self.of_key[detail.key] = f"[{detail.kind}{self._counts[detail.kind]}]"
+            self.texts[mask] = text[detail.start : detail.end]
+            self.spellings[detail.key] = self.texts[mask], detail.kind
+
+
+def unmask(text: str, texts: Mapping[str, str]) -> str | None:
+    """The text with its post's own details in place of their masks; None if one cannot be put back exactly."""
+    if any(mask[0] not in texts for mask in MASK.finditer(text)) or _GLUED.search(text):
+        return None
+    return MASK.sub(lambda mask: texts[mask[0]], text)
+
+
+class Masker:
+    """Masks every detail but the `public` ones, which many conversations have."""
+
+    def __init__(self, language: Language, public: AbstractSet[str]) -> None:
+        self.language, self.public = language, public
+
+    def mask_turns(self, turns: Sequence[str], replies: Iterable[str] = ()) -> tuple[list[str], Masks]:
+        """A post and then its context, masked. A name that only the `replies` show to be one is masked here too."""
+        found = [details_in(turn, self.language) for turn in turns]
+        known: dict[str, tuple[str, Kind]] = {}
+        for text, details in (*found, *(details_in(reply, self.language) for reply in replies)):
+            known |= {each.key: (text[each.start : each.end], each.kind) for each in details if self._hides(each)}
+        masks, masked = Masks(), []
+        for turn, (text, details) in zip(turns, found, strict=True):
+            hidden = _with_repeats(text, [each for each in details if each.key in known], known)
+            for detail in hidden:
+                masks.add(detail, text)
+            masked.append(replace_spans(text, hidden, [masks.of_key[each.key] for each in hidden]) if hidden else turn)
+        return masked, masks
+
+    def mask_reply(self, reply: str, masks: Masks) -> str:
+        """A training reply with its post's masks. What holds any other private detail is cut, which may leave nothing.
+
+        A model that learned to write such a sentence could only finish it with a detail from another conversation.
+        """
+        text, details = details_in(reply, self.language)
+        hidden = [each for each in details if each.key in masks.of_key or self._is_foreign(each, text, details)]
+        if not (hidden := _with_repeats(text, hidden, masks.spellings)):
+            return reply
+        text = replace_spans(text, hidden, [masks.of_key.get(each.key, f"[{each.kind}0]") for each in hidden])
+        if not _FOREIGN.search(text):
+            return text
+        for vocative in _VOCATIVES:
+            text = vocative.sub(r"\1" if vocative.groups else "", text)
+        sentences, rest = split_sentences(text)
+        text = "".join(sentence for sentence in (*sentences, rest) if not _FOREIGN.search(sentence)).strip()
+        return text if any(map(str.isalnum, text)) else ""
+
+    def _hides(self, detail: Detail) -> bool:
+        """A speaker's own name is masked however common it is, so that replies learn to copy it and not to guess."""
+        return detail.introduced or not detail.keys <= self.public
+
+    def _is_foreign(self, detail: Detail, text: str, details: Sequence[Detail]) -> bool:
+        """Private, or a common name that the reply greets: a model would greet other people by it."""
+        if not detail.keys <= self.public:
+            return True
+        if detail.kind != "name":
+            return False
+        words = [each for each in details if each == detail or (each.full_name and each.full_name == detail.full_name)]
+        marked = replace_spans(text, words, ["[name0]"] * len(words))
+        return bool(_GREETED.search(marked)) and any(vocative.search(marked) for vocative in _VOCATIVES)
+
+
+@lru_cache(maxsize=20_000)  # a turn comes again with each later turn
+def details_in(text: str, language: Language) -> tuple[str, list[Detail]]:
+    """The text's details, and the form of the text that their places refer to."""
+    text, words, place = language.unsegmented(text)
+    details = find_details(words, language.name == "en")
+    if place is None:
+        return text, details
+    return text, [each._replace(start=place[each.start], end=place[each.end - 1] + 1) for each in details]
+
+
+def _with_repeats(text: str, details: list[Detail], known: Mapping[str, tuple[str, Kind]]) -> list[Detail]:
+    """The details, and every other place where a known one stands without the words that gave it away."""
+    lower = text.lower()
+    for key, (spelling, kind) in known.items():
+        if len(spelling) < 2 or spelling.lower() not in lower:
+            continue
+        any_case = not (spelling.isalpha() and english_names.is_ordinary(spelling))
+        whole = rf"(?<![A-Za-z\d$£€¥])(?<!\d[.,]){re.escape(spelling)}(?![A-Za-z\d]|[.,]\d)"
+        for match in re.finditer(whole, text, re.IGNORECASE if any_case else 0):
+            if all(each.end <= match.start() or each.start >= match.end() for each in details):
+                details = [*details, Detail(*match.span(), kind, key)]
+    return sorted(details)

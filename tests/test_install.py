@@ -32,3 +32,24 @@ def test_an_installed_copy_trains_the_demo(cli, tmp_path, source, language):
     assert trained.returncode == 0, trained.stderr[-2000:]
     assert str(site / "latentgen" / "training") in trained.stderr
     assert (tmp_path / "runs" / f"demo-{language}" / "report.html").exists()
+
+
+def test_the_checks_pass_whatever_a_user_leaves_in_the_checkout(tmp_path):
+    for name in ("eval", "tests", "latentgen"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__", "fixtures"))
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+
+    def complaints():
+        commands = (
+            [sys.executable, "-m", "ruff", "check", "."],
+            [sys.executable, "-m", "ruff", "format", "--check", "."],
+        )
+        return [subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout for command in commands]
+
+    before = complaints()
+    for name in ("runs", "tables", "training", "datasets", "tokenizers", "data"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mine.py").write_text("import os,sys\n")
+    (tmp_path / "my_rewards.py").write_text("import os,sys\n")
+    assert all(before)
+    assert complaints() == before

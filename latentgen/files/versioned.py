@@ -8,6 +8,7 @@ from typing import Any
 
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
+from latentgen.files.shortages import explaining_shortages
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -32,16 +33,41 @@ def check_version(origin: object, version: int, newest: int) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Path]:
-    """Blame whatever goes wrong inside on the file."""
+    """Report content that cannot be parsed, or does not fit together, as damage to `path`. Other faults are not."""
     try:
-        yield path
-    except (UserError, PermissionError):
+        with explaining_shortages(path):
+            yield path
+    except UserError:
         raise
     except FileNotFoundError:
+        if path.exists():  # some other file is missing
+            raise
         raise UserError(f"{path} is missing. Copy the whole folder again.") from None
-    except Exception as error:  # the Rust parsers raise plain Exception
+    except Exception as error:
+        if not _is_damage(error):
+            raise
         reason = str(error).partition("\n")[0]
         raise UserError(f"{path} is damaged ({reason}). Restore it from a copy.") from None
+
+
+@contextmanager
+def building(folder: Path) -> Iterator[None]:
+    """Report a failure to build the model that `folder` describes. Its files have been read, and may be sound."""
+    try:
+        with explaining_shortages(folder):
+            yield
+    except UserError:
+        raise
+    except Exception as error:
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"The model in {folder} could not be built ({type(error).__name__}: {reason}).") from error
+
+
+def _is_damage(error: Exception) -> bool:
+    if isinstance(error, RuntimeError):  # torch's class for anything, here for weights of the wrong names or shapes
+        return isinstance(error, RecursionError) or "loading state_dict" in str(error)
+    from_rust_parser = type(error) is Exception or type(error).__name__ == "SafetensorError"
+    return from_rust_parser or isinstance(error, ValueError | TypeError | LookupError | AttributeError | AssertionError)
 
 
 def holds_files(folder: Path) -> bool:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from latentgen import storage
 from latentgen.errors import UserError
 from latentgen.files.atomic import PARTIAL_SUFFIX
+from latentgen.files.shortages import is_out_of_memory
 from latentgen.training.checkpoint import CHECKPOINTS
 
 TWO_STAGE = "two-stage"
@@ -44,8 +45,10 @@ def explaining_lack_of_room(advice: str) -> Iterator[None]:
         yield
     except torch.OutOfMemoryError:
         raise UserError(f"The GPU ran out of memory. {advice}") from None
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    except (MemoryError, RuntimeError, OSError) as error:
+        if is_out_of_memory(error):
+            raise UserError(f"The machine ran out of memory. {advice}") from None
+        if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise UserError(
             f"Could not write {error.filename or 'to the run folder'}: {error.strerror}.\n"

@@ -1,50 +1,85 @@
-"""Sentence embeddings from a transformers encoder."""
+"""Sentence embeddings, pooled as the encoder's own configuration says."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from latentgen.files.cache import cached_array
 from latentgen.files.text import local_path
 from latentgen.models.hardware import choose_device
 from latentgen.models.packing import pad
-from latentgen.models.pretrained import load_pretrained
+from latentgen.models.pooling import MEAN, Pooling, pool, pooling_of
+from latentgen.models.pretrained import load_pretrained, load_sentence_transformer
 
 logger = logging.getLogger(__name__)
 
 _SETTING = "predictor.encoder"
-_MOST_PIECES = 128
+_MOST_PIECES = 128  # for an encoder that states no length of its own
 _TEXTS_ON_CPU, _TEXTS_ON_GPU = 64, 1024
 _TEXTS_BETWEEN_LINES = 20_000
 
+Encode = Callable[[list[str]], Tensor]
+Files = tuple[tuple[str, int], ...]  # names and times of change
+
 
 def embed(texts: Sequence[str], encoder: str, device: str | None) -> np.ndarray:
-    """Unit vectors [texts, D]: the mean of each text's last hidden states."""
+    """Unit vectors [texts, D]. An encoder that names no pooling gives the mean of its last hidden states."""
+    files = _files_of(encoder)
+    pooling = _pooling(encoder, files)
+    key = [encoder, files, pooling, texts]
+    return cached_array("embedded", key, lambda: _embed(texts, encoder, pooling, choose_device(device))).astype(
+        np.float32
+    )
+
+
+def _files_of(encoder: str) -> Files:
+    """A folder's model, or one of its modules, may have been replaced since it was last used."""
     folder = local_path(encoder)
-    # A folder's model may have been replaced since it was last used.
-    version = sorted((path.name, path.stat().st_mtime_ns) for path in folder.iterdir()) if folder.is_dir() else None
-    vectors = cached_array("embedded", [encoder, version, texts], lambda: _embed(texts, encoder, choose_device(device)))
-    return vectors.astype(np.float32)
+    paths = [*folder.glob("[!.]*"), *folder.glob("[!.]*/**/*")]
+    return tuple(sorted((str(path.relative_to(folder)), path.stat().st_mtime_ns) for path in paths if path.is_file()))
+
+
+@lru_cache
+def _pooling(encoder: str, files: Files) -> Pooling | None:
+    """Cached, so that the Hub is asked once and a folder is read again when its `files` change."""
+    return pooling_of(encoder, _SETTING)
 
 
 @torch.no_grad()
-def _embed(texts: Sequence[str], encoder: str, device: torch.device) -> np.ndarray:
-    tokenizer = load_pretrained("AutoTokenizer", encoder, _SETTING)
+def _embed(texts: Sequence[str], encoder: str, pooling: Pooling | None, device: torch.device) -> np.ndarray:
     with torch.random.fork_rng(devices=[]):  # so that the cache makes no difference to a seeded run
-        model = load_pretrained("AutoModel", encoder, _SETTING, dtype=torch.float32)
-    model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device).eval()
-    pieces = tokenizer(list(texts), truncation=True, max_length=min(_MOST_PIECES, tokenizer.model_max_length))
-    by_length = np.argsort([len(ids) for ids in pieces.input_ids], kind="stable")
+        encode = _sentence_encoder(encoder, device) if pooling else _plain_encoder(encoder, device)
+    by_length = np.argsort([len(text) for text in texts], kind="stable")
     size = _TEXTS_ON_CPU if device.type == "cpu" else _TEXTS_ON_GPU
-    vectors = np.empty((len(texts), model.config.hidden_size), np.float16)
+    vectors = np.empty((len(texts), encode(["a"]).shape[1]), np.float16)
     for start in range(0, len(texts), size):
         if start % _TEXTS_BETWEEN_LINES < size:
             logger.info("Embedding replies with %s: %s of %s", encoder, f"{start:,}", f"{len(texts):,}")
         rows = by_length[start : start + size]
-        ids, real = pad([pieces.input_ids[row] for row in rows], device)
-        states = model(input_ids=ids, attention_mask=real.long()).last_hidden_state
-        vectors[rows] = F.normalize((states * real[..., None]).sum(1), dim=-1).cpu().numpy()
+        vectors[rows] = F.normalize(encode([texts[row] for row in rows]), dim=-1).cpu().numpy()
     return vectors
+
+
+def _sentence_encoder(name: str, device: torch.device) -> Encode:
+    """With the model's own prompt, maximum length, pooling and further modules."""
+    model = load_sentence_transformer(name, _SETTING, device)
+    return lambda texts: model.encode(texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False)
+
+
+def _plain_encoder(name: str, device: torch.device) -> Encode:
+    """Not through sentence-transformers, which needs a padding token and would pool BART's decoder."""
+    tokenizer = load_pretrained("AutoTokenizer", name, _SETTING)
+    model = load_pretrained("AutoModel", name, _SETTING, dtype=torch.float32)
+    model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device).eval()
+
+    def encode(texts: list[str]) -> Tensor:
+        pieces = tokenizer(texts, truncation=True, max_length=min(_MOST_PIECES, tokenizer.model_max_length))
+        ids, real = pad(pieces.input_ids, device)
+        return pool(model(input_ids=ids, attention_mask=real.long()).last_hidden_state, real, MEAN)
+
+    return encode

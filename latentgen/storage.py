@@ -130,7 +130,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str) -> None:
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
     """The tensors, and the note that was saved with them."""
     with reading(path), safetensors.safe_open(path, "pt") as file:
-        tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+        # Copied, since a tensor would keep the file mapped, and Windows cannot replace or delete a mapped file.
+        tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
         note, checksum = json.loads(file.metadata()["latentgen"])
         if checksum != _checksum(tensors):
             raise ValueError("its checksum does not match")

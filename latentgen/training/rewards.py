@@ -3,13 +3,15 @@
 import math
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 
 from latentgen.errors import UserError
 from latentgen.metrics import overlap
 from latentgen.text.lexicon import Lexicon
+from latentgen.training.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,37 @@ def specific_f1(attempt: Attempt) -> float:
 
 REWARDS: dict[str, Reward] = {"max_f1": max_f1, "specific_f1": specific_f1}
 
+# A reward may count its calls or fill a cache. From its fingerprint after training to the one that it began with.
+_BEFORE_TRAINING: dict[str, str] = {}
+
 
 def name_of(reward: Reward) -> str:
-    """What a run records of a callable, to tell whether a later command continues it."""
+    """What a run records of a callable, to tell whether a later command continues it: `module:name#fingerprint`."""
     named = reward if hasattr(reward, "__qualname__") else type(reward)
-    return f"{named.__module__}:{named.__qualname__}"
+    return f"{named.__module__}:{named.__qualname__}#{_fingerprint_of(reward)}"
+
+
+def same_reward(name: str, other: str) -> bool:
+    """A reward that was given by name, or recorded by an earlier release, has no fingerprint to compare."""
+    (base, _, mark), (other_base, _, other_mark) = name.partition("#"), other.partition("#")
+    return base == other_base and (mark == other_mark or not mark or not other_mark)
+
+
+@contextmanager
+def keeping_name(reward: Reward) -> Iterator[None]:
+    """Keep the reward's name through whatever it changes in itself meanwhile, so that this process can resume."""
+    before = _fingerprint_of(reward)
+    try:
+        yield
+    finally:
+        _BEFORE_TRAINING[fingerprint(reward)] = before
+
+
+def _fingerprint_of(reward: Reward) -> str:
+    if isinstance(declared := getattr(reward, "fingerprint", None), str):
+        return declared
+    found = fingerprint(reward)
+    return _BEFORE_TRAINING.get(found, found)
 
 
 def find_reward(name: str) -> Reward:
@@ -54,7 +82,7 @@ def find_reward(name: str) -> Reward:
         raise UserError(f"There is no reward '{name}'. Choose {', '.join(REWARDS)}, or your own as module:function.")
     sys.path.append("")  # the installed command does not look in the working folder
     try:
-        reward = pkgutil.resolve_name(name)
+        reward = pkgutil.resolve_name(name.partition("#")[0])
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"The reward '{name}' could not be imported: {error}.") from None
     finally:

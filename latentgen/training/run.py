@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +15,11 @@ from latentgen.files.versioned import write_versioned
 from latentgen.training.budget import SHARES, Budget
 from latentgen.training.checkpoint import drop_checkpoint
 from latentgen.training.folder import claim_folder
+from latentgen.training.rewards import same_reward
 
 RECORD = "run.json"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
-_FREE_TO_CHANGE = {"data", "dev", "columns", "out", "stage", "minutes", "steps"}
+_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", "stage", "minutes", "steps"}
 _FREE_TO_CHANGE |= {"save_every", "device", "precision", "passes", "trackers"}
 # A stage that is run alone may bring its own settings.
 _OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}
@@ -60,11 +62,7 @@ class Run:
             record.config = configure(record.config, own)
 
         differences = [f"the content of --{name}" for name in digests if digests[name] != record.digests[name]]
-        chosen = flatten(record.config.model_dump())
-        before = flatten(configure(Config(), record.asked).model_dump())
-        for name, value in flatten(asked.model_dump()).items():
-            if name not in _FREE_TO_CHANGE and value not in (before[name], chosen[name]):
-                differences.append(f"{name} (was {chosen[name]}, now {'automatic' if value is None else value})")
+        differences += _changed_settings(record, asked)
         for stage, budget in budgets.items():
             begun = record.budgets.get(stage, budget)
             done_by_another_command = stage in self.finished and begun.share != budget.share
@@ -75,7 +73,10 @@ class Run:
             raise UserError(
                 f"{self.folder} holds a different run. What differs: {'; '.join(differences)}.\n"
                 f"Give another --out; add --set init={self.folder} to start from this run's model."
+                + _reward_advice(record.config.joint.reward, asked.joint.reward)
             )
+        if same_reward(record.config.joint.reward, asked.joint.reward):  # perhaps with a fingerprint on one side only
+            return configure(record.config, {"joint.reward": asked.joint.reward})
         return record.config
 
     def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
@@ -107,6 +108,35 @@ class Run:
     def _save(self) -> None:
         assert self.record
         write_versioned(self.folder / RECORD, storage.FORMAT_VERSION, self.record.model_dump())
+
+
+def _changed_settings(record: Record, asked: Config) -> list[str]:
+    """A setting that is given must be the run's. One that is left out must have been left out, or be the default."""
+    chosen, now = flatten(record.config.model_dump()), flatten(asked.model_dump())
+    before, given_before = flatten(configure(Config(), record.asked).model_dump()), flatten(record.asked)
+    given = flatten(asked.model_dump(exclude_unset=True, exclude_none=True))
+    open_to_stages = tuple(chain.from_iterable(_OPEN_UNTIL_BEGUN.values()))
+
+    def unchanged(name: str, value: Any) -> bool:
+        if value == chosen[name] or (name == "joint.reward" and same_reward(value, chosen[name])):
+            return True
+        if name not in given:
+            return value == before[name]
+        # The run may have adjusted what it was given, as it cuts K to fit. A stage's own setting has replaced it.
+        return value == given_before.get(name) and not name.startswith(open_to_stages)
+
+    return [
+        f"{name} (was {chosen[name]}, now {'automatic' if value is None else value})"
+        for name, value in now.items()
+        if name not in _FREE_TO_CHANGE and not unchanged(name, value)
+    ]
+
+
+def _reward_advice(recorded: str, asked: str) -> str:
+    name, _, mark = recorded.partition("#")
+    if same_reward(recorded, asked) or not same_reward(name, asked):
+        return ""
+    return f"\nThe reward's code or parameters differ. If it pays the same, set `reward.fingerprint = {mark!r}`."
 
 
 def read_record(folder: Path) -> Record | None:

@@ -6,15 +6,19 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import latentgen
 from latentgen import Responder, UserError
+from latentgen.training import loop
 from latentgen.training.log import read_log
 from latentgen.training.run import Run, read_record
 from latentgen.training.stages import GeneratorStage
 from tests.toy import FOODS, OPENINGS, TINY, same_weights, toy_bags, weights
+
+FIXTURES, MAPS = Path(__file__).parents[1] / "fixtures", Path("/proc/self/maps")
 
 # Words and tags are given, so that each process starts quickly. An epoch has about four steps in every stage.
 PAIRS = [
@@ -175,6 +179,57 @@ def test_a_stage_that_is_run_alone_may_bring_its_own_settings(uninterrupted, tmp
     assert read_log(tmp_path)[-2]["kl"] < read_log(uninterrupted)[-2]["kl"]
     with pytest.raises(UserError, match="kl_weight"):
         train(tmp_path, stage="joint", joint={"kl_weight": 1.0})
+
+
+def test_a_default_that_is_given_must_be_the_runs_value_too(tmp_path):
+    own = {"steps": 1, "joint.kl_weight": 9.0}
+    train(tmp_path, stage="generator", steps=1)
+    train(tmp_path, stage="predictor", steps=1)
+    train(tmp_path, stage="joint", **own)
+    with pytest.raises(UserError, match=r"joint\.kl_weight \(was 9\.0, now 0\.025\)"):
+        train(tmp_path, stage="joint", **own | {"joint.kl_weight": 0.025})
+    assert train(tmp_path, stage="joint", steps=1).stage == "joint"
+
+
+def test_a_default_that_a_language_replaces_cannot_be_given_on_resuming(tmp_path):
+    chinese = {"data": [(f"你好吗{number}", "我很好") for number in range(30)], "language": "zh", "tagger": "rjieba"}
+    settings = chinese | {"steps": 1, "stage": "generator"}
+    train(tmp_path, **settings)
+    with pytest.raises(UserError, match=r"decoding\.temperature \(was 0\.5, now 0\.7\)"):
+        train(tmp_path, **settings, **{"decoding.temperature": 0.7})
+    assert train(tmp_path, **settings, **{"decoding.temperature": 0.5, "generator.learning_rate": None})
+
+
+def test_a_run_of_format_1_is_not_resumed_with_todays_reward(tmp_path):
+    run = shutil.copytree(FIXTURES / "format-1-stopped", tmp_path / "run")
+    with pytest.raises(UserError, match=r"joint\.reward \(was max_f1, now specific_f1\)"):
+        latentgen.train(data=toy_bags(), out=run, reward="specific_f1", steps=9, quiet=True)
+
+
+@pytest.mark.parametrize("name", ["format-2-pos-sample", "format-2-sentence"])
+def test_a_run_of_format_2_is_still_the_same_run(tmp_path, name):
+    run = shutil.copytree(FIXTURES / name, tmp_path / "run")
+    latentgen.train(**read_record(run).asked | {"data": toy_bags(), "out": run}, quiet=True)
+    assert same_weights(weights(run), weights(FIXTURES / name))
+
+
+@pytest.mark.skipif(not MAPS.exists(), reason="needs Linux to list the mapped files")
+def test_a_resumed_run_has_no_file_mapped_when_it_saves(tmp_path, monkeypatch):
+    """Windows cannot replace or delete a mapped file."""
+    loss, factors = GeneratorStage.loss, iter([1.0] * 7 + [float("nan")])
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="finite"):
+        patch.setattr(GeneratorStage, "loss", lambda *step: (loss(*step)[0] * next(factors), {}))
+        train(tmp_path, stage="generator")
+    save, mapped = loop.save_checkpoint, []
+
+    def watching(*arguments):
+        mapped.append([line for line in MAPS.read_text().splitlines() if str(tmp_path) in line])
+        save(*arguments)
+
+    monkeypatch.setattr(loop, "save_checkpoint", watching)
+    train(tmp_path, stage="generator")
+    assert mapped
+    assert not any(mapped)
 
 
 def test_a_run_that_never_began_does_not_hold_its_folder(uninterrupted, tmp_path):

@@ -4,8 +4,11 @@ import logging
 
 from latentgen.config import Config, configure, flatten
 from latentgen.errors import UserError
+from latentgen.files.text import local_path
 from latentgen.latents import form_of
 from latentgen.responder import Responder
+from latentgen.training.folder import TWO_STAGE
+from latentgen.training.run import read_record
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +26,8 @@ def inherit(config: Config, parent: Responder) -> Config:
     latent: dict[str, object] = {"latent": model.latent}
     if parent.blueprint.candidates:
         latent["predictor.candidates"] = len(parent.blueprint.candidates)
+        if asked.get("latent", model.latent) == model.latent and _was_cut_to_fit(config, parent):
+            del asked["predictor.candidates"]
     if not form_of(model.latent) == form_of(asked.get("latent", model.latent)) == "tags":
         fixed |= latent
     for name, value in fixed.items():
@@ -43,3 +48,27 @@ def inherit(config: Config, parent: Responder) -> Config:
 def keeps_predictor(config: Config, parent: Responder) -> bool:
     same_count = not parent.blueprint.candidates or config.predictor.candidates == len(parent.blueprint.candidates)
     return config.latent == parent.blueprint.config.latent and same_count
+
+
+def _was_cut_to_fit(config: Config, parent: Responder) -> bool:
+    """Whether the K that is asked for stands for the parent's smaller one, which was all that its corpus had."""
+    wanted, count = config.predictor.candidates, len(parent.blueprint.candidates)
+    if wanted is None or wanted <= count:
+        return False
+    first = _first_asked_k(config.init or "")
+    if wanted == first:
+        return True
+    replaceable = form_of(parent.blueprint.config.latent) == "tags" and config.stage != "joint"
+    if first == count or replaceable:
+        return False
+    logger.warning("%s has only %d candidate latents, not %d. This run keeps them.", config.init, count, wanted)
+    return True
+
+
+def _first_asked_k(model: str) -> int | None:
+    """The K that a model's own run asked for. None for a model that has been saved apart from its run."""
+    folder = local_path(model).resolve()
+    record = read_record(folder.parent if folder.name == TWO_STAGE else folder)
+    if record is None:
+        return None
+    return flatten(record.asked).get("predictor.candidates") or record.config.predictor.candidates

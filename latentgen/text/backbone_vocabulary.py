@@ -9,7 +9,17 @@ from tokenizers import Tokenizer
 from latentgen.text.vocabulary import RESERVED
 
 _EARLIER_TURN = " Before: "
-_SENTINEL = re.compile(r"<extra_id_\d+>")  # not marked as special in every T5
+# Control, reserved and placeholder tokens, which many tokenisers do not mark as special.
+_PLACEHOLDER = re.compile(
+    r"""
+    [<\[] (unused|extra|reserved|placeholder|dummy|special|control|sentinel|unk|mask|pad) [a-z_]* \d+ [>\]]
+    | [<\[] (unk|mask|pad|cls|sep|bos|eos) [>\]] | </?s>
+    | <[|｜] .+ [|｜]>                          # <|endoftext|>, <|reserved_special_token_0|>
+    | madeupword \d+                           # fairseq's filler, in BART
+    | __ (start|end|unk|null) __               # Blenderbot's
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class BackboneVocabulary:
@@ -39,7 +49,8 @@ class BackboneVocabulary:
         lead = self._ids("a")  # decoded alone, a piece would lose its space
         texts = self._tokenizer.decode_batch([[*lead, i] for i in range(len(self) - RESERVED)])
         start = len(self._tokenizer.decode(lead))
-        return ["" if _SENTINEL.search(text) else text[start:] for text in texts]
+        tokens = (self._tokenizer.id_to_token(i) or "" for i in range(len(texts)))
+        return ["" if _PLACEHOLDER.search(token) else text[start:] for token, text in zip(tokens, texts, strict=True)]
 
     def ends_word(self) -> list[bool]:
         """These pieces do not tell where a word ends, so a word is counted at its first."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -8,8 +9,11 @@ from latentgen import Responder, UserError
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.bans import Bans
+from latentgen.decoding.rules import Rules
 from latentgen.decoding.strategies import Beam, Sample
+from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.vocabulary import RESERVED
+from latentgen.training.adoption import open_pretrained
 from tests.toy import FOODS, RIGHT_PATTERN, toy_bags
 
 UNKNOWN = RESERVED + 2
@@ -81,10 +85,10 @@ def test_a_run_starts_from_the_pretrained_weights(pretrained, tmp_path, tied):
 
 def test_it_learns_to_answer_the_post(pretrained, tmp_path):
     pairs = [(bag["post"], bag["responses"][0]) for bag in toy_bags()]
-    settings = {"steps": 250, "generator.batch_tokens": 64, "stage": "generator", "generator.learning_rate": 0.01}
+    settings = {"steps": 600, "generator.batch_tokens": 64, "stage": "generator", "generator.learning_rate": 0.003}
     responder = train(pretrained("t5"), tmp_path, pairs, **settings)
     replies = responder.generate_many([f"How about {food}?" for food in FOODS], pattern=RIGHT_PATTERN)
-    assert sum(best.text == f"I want {food}." for food, (best,) in zip(FOODS, replies, strict=True)) >= 10  # of 16
+    assert sum(best.text == f"I want {food}." for food, (best,) in zip(FOODS, replies, strict=True)) >= 15  # of 16
 
 
 @pytest.mark.parametrize("latent", ["pos-generate", "sentence"])
@@ -110,3 +114,67 @@ def test_an_unsuitable_model_or_setting_is_explained(pretrained, tmp_path):
         train(str(tmp_path / "absent"), tmp_path)
     with pytest.raises(UserError, match=r"generator\.width cannot be set"):
         train(pretrained("t5"), tmp_path, **{"generator.width": 64})
+
+
+def rewrite(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    "generation, config, tokenizer",
+    [
+        (None, 1, {}),
+        (None, None, {"eos_token": "</s>"}),
+        (None, None, {"sep_token": "</s>"}),
+        ([], 1, {}),
+        ([1, 3], 3, {}),
+        ([3, 1], 3, {"eos_token": "</s>"}),
+    ],
+)
+def test_the_end_token_is_found_wherever_the_model_gives_it(pretrained, tmp_path, generation, config, tokenizer):
+    source = shutil.copytree(pretrained("t5"), tmp_path / "source")
+    rewrite(
+        source / "generation_config.json",
+        eos_token_id=generation,
+        decoder_start_token_id=None,
+        _from_model_config=False,
+    )
+    rewrite(source / "config.json", eos_token_id=config)
+    rewrite(source / "tokenizer_config.json", **tokenizer)
+    generator = train(str(source), tmp_path / "run", latent="none", steps=1).generator
+    assert (generator.opening, generator.eos) == ([0], 1)
+
+
+def test_a_model_with_no_end_token_anywhere_is_refused(pretrained, tmp_path):
+    source = shutil.copytree(pretrained("t5"), tmp_path / "source")
+    for name in ("config.json", "generation_config.json"):
+        rewrite(source / name, eos_token_id=None)
+    with pytest.raises(UserError, match="one to end it"):
+        open_pretrained(str(source), ["I want tea."])
+
+
+def test_a_model_that_has_only_a_sentencepiece_file_opens(pretrained, tmp_path):
+    """As mT5 is published."""
+    import sentencepiece
+
+    source = shutil.copytree(pretrained("t5"), tmp_path / "source", ignore=shutil.ignore_patterns("tokenizer*"))
+    replies = [reply for bag in toy_bags() for reply in bag["responses"]]
+    ids = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(replies), model_prefix=source / "spiece", vocab_size=50, minloglevel=2, **ids
+    )
+    vocabulary = open_pretrained(str(source), replies).vocabulary
+    assert vocabulary.decode(vocabulary.encode_reply(["I want tea."], ()), ()) == "I want tea."
+
+
+def test_reserved_and_placeholder_tokens_are_barred_though_they_are_not_marked_special():
+    from tokenizers import Tokenizer, decoders, models
+
+    barred = "[unused0] [unused993] <unused12> ▁<extra_id_7> <|reserved_special_token_3|> <|endoftext|> madeupword0001"
+    barred += " <unk_2> <mask_1> [PAD151646] <reserved_102> <SPECIAL_10> [control_8] [UNK] [MASK] <pad> <S> __start__"
+    ordinary = "a unused ##used [ ] < > [1] <3 <br> <0x0A> mask __init__ special2 |"
+    tokens = [*barred.split(), *ordinary.split()]
+    tokenizer = Tokenizer(models.WordPiece({token: i for i, token in enumerate(tokens)}))
+    tokenizer.decoder = decoders.WordPiece()
+    allowed = Rules(BackboneVocabulary(tokenizer.to_str())).allowed.any(0)[RESERVED:]
+    assert [token for token, can in zip(tokens, allowed, strict=True) if can] == ordinary.split()

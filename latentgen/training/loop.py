@@ -132,7 +132,7 @@ class Loop:
             group["lr"] = peak * scale
         task.modules.zero_grad()
         measures = self._accumulate(batch)
-        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0, foreach=True) for part in task.clipped_apart()]
+        norms = [torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0) for part in task.clipped_apart()]
         if not math.isfinite(sum(map(float, norms)) + sum(measures.values())):
             raise self._diverged()
         for optimizer in task.optimizers:

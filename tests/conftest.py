@@ -4,10 +4,16 @@ import sys
 from functools import cache
 
 import pytest
+import torch
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Every test and subprocess trains in fp32 on a CPU, unless it asks for bf16. Torch reads these at its first use.
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
+if torch.cpu.get_capabilities().get("avx2"):
+    os.environ.update(ATEN_CPU_CAPABILITY="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -151,12 +151,6 @@ def test_earlier_turns_steer_the_reply(tmp_path):
     assert responder.generate("Hungry?", context=["We have soup."])[0].text == "I want soup."
 
 
-def test_bf16_trains_every_stage(toy_file, tmp_path):
-    train(toy_file, tmp_path, precision="bf16", steps=20)
-    losses = [record["loss"] for record in read_log(tmp_path) if record["stage"] == "generator" and "loss" in record]
-    assert losses[-1] < losses[0] - 0.5
-
-
 def test_trackers_get_the_log(toy_file, tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 

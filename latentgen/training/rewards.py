@@ -65,11 +65,17 @@ def keeping_name(reward: Reward) -> Iterator[None]:
     try:
         yield
     finally:
-        _BEFORE_TRAINING[fingerprint(reward)] = before
+        if _declared_fingerprint(reward) is None:
+            _BEFORE_TRAINING[fingerprint(reward)] = before
+
+
+def _declared_fingerprint(reward: Reward) -> str | None:
+    declared = getattr(reward, "fingerprint", None)
+    return declared if isinstance(declared, str) else None
 
 
 def _fingerprint_of(reward: Reward) -> str:
-    if isinstance(declared := getattr(reward, "fingerprint", None), str):
+    if (declared := _declared_fingerprint(reward)) is not None:
         return declared
     found = fingerprint(reward)
     return _BEFORE_TRAINING.get(found, found)

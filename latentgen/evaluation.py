@@ -29,6 +29,7 @@ def evaluate(
     *,
     train: Any = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     unit: str = "word",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -47,8 +48,8 @@ def evaluate(
         raise UserError(f"Give one or more models of one language. These have: {', '.join(sorted(languages))}.")
     language = next(iter(responders.values())).language
     Splitter(language, unit)  # a misspelt unit fails now, not after all the decoding
-    bags = read_test_set(data, columns)
-    training = read_bags(train, columns) if train else _training_bags(next(iter(folders.values())))
+    bags = read_test_set(data, columns, encoding)
+    training = read_bags(train, columns, encoding) if train else _training_bags(next(iter(folders.values())))
 
     systems = {
         name: list(model.generate_many(bags, n, seed=seed, settings=settings)) for name, model in responders.items()
@@ -75,7 +76,7 @@ def _training_bags(folder: Path) -> list[Bag]:
     if record is None or not record.config.data or not all(Path(source).exists() for source in record.config.data):
         return []
     try:
-        return read_bags(record.config.data, record.config.columns)
+        return read_bags(record.config.data, record.config.columns, record.config.encoding)
     except UserError as error:
         logger.warning("There is no retrieval control, because the training data is no longer readable. %s", error)
         return []

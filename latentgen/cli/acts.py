@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.options import Device, Json, Settings
+from latentgen.cli.options import Device, Encoding, Json, Settings
 from latentgen.cli.several import SeveralFiles
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ def train(
     steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
     seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
     columns: Columns = None,
+    encoding: Encoding = None,
     settings: Settings = None,
 ) -> None:
     """Train a classifier, or resume a run."""
@@ -44,7 +45,7 @@ def train(
 
     from latentgen.conversation.acts.training import train_acts
 
-    train_acts(data or None, dev=dev or None, out=out, **config.model_dump(exclude_unset=True))
+    train_acts(data or None, dev=dev or None, out=out, encoding=encoding, **config.model_dump(exclude_unset=True))
 
 
 @app.command()
@@ -56,6 +57,7 @@ def tag(
     ] = None,
     as_json: Json = False,
     columns: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
 ) -> None:
     """Give each utterance a label and a confidence."""
@@ -64,7 +66,9 @@ def tag(
 
     if not texts and input_file is None:
         raise UserError("Give an utterance to tag, or a file of them with --input.")
-    from_file = [] if input_file is None else read_utterances(input_file, parse_columns(columns), labelled=False)
+    from_file = []
+    if input_file is not None:
+        from_file = read_utterances(input_file, parse_columns(columns), labelled=False, encoding=encoding)
 
     from latentgen.conversation.acts.tagger import ActTagger
     from latentgen.reports.console import plain, print_json_lines
@@ -83,6 +87,7 @@ def evaluate(
     data: Annotated[list[str], Option(metavar="FILE...", help="Labelled utterances.")],
     as_json: Json = False,
     columns: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
 ) -> None:
     """Score a classifier: accuracy, precision, recall, F1, AUC, calibration and the confusion matrix."""
@@ -92,7 +97,7 @@ def evaluate(
     from latentgen.conversation.acts.utterances import parse_columns
     from latentgen.reports.console import print_json_lines
 
-    scores = evaluate_acts(ActTagger.from_pretrained(model, device), data, parse_columns(columns))
+    scores = evaluate_acts(ActTagger.from_pretrained(model, device), data, parse_columns(columns), encoding)
     if as_json:
         print_json_lines([{"model": model, **scores}], [])
     else:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Json, Report, Seed, Settings
+from latentgen.cli.options import Columns, Device, Encoding, Json, Report, Seed, Settings
 
 
 def evaluate(
@@ -17,6 +17,7 @@ def evaluate(
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
     settings: Settings = None,
 ) -> None:
@@ -32,6 +33,7 @@ def evaluate(
         n,
         train=train,
         columns=parse_columns(columns),
+        encoding=encoding,
         unit=unit,
         seed=seed,
         settings=parse_assignments(settings or []),

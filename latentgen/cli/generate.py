@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import BanFile, Columns, Device, Json, Seed, Settings
+from latentgen.cli.options import BanFile, Columns, Device, Encoding, Json, Seed, Settings
 
 
 def generate(
@@ -19,6 +19,7 @@ def generate(
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
     settings: Settings = None,
 ) -> None:
@@ -35,10 +36,10 @@ def generate(
         raise UserError("Give a post to answer, or a file of them with --input.")
     bags = [Bag(post) for post in posts or []]
     if input_file is not None:
-        bags += read_posts(input_file, parse_columns(columns))
+        bags += read_posts(input_file, parse_columns(columns), encoding)
     bags = [Bag(bag.post, context=(*(context or ()), *bag.context)) for bag in bags]
     overrides = parse_assignments(settings or [])
-    banned = read_text(ban_file).splitlines() if ban_file else []
+    banned = read_text(ban_file, encoding).splitlines() if ban_file else []
 
     from latentgen.reports.listing import json_row, listing
     from latentgen.responder import Responder

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from latentgen.cli.options import Columns, Json
+from latentgen.cli.options import Columns, Encoding, Json
 
 if TYPE_CHECKING:
     from latentgen.corpus.statistics import Spread, Summary
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 def inspect(
     files: Annotated[list[str], typer.Argument(metavar="FILE...|MODEL", help="Corpus files, or a model folder.")],
     columns: Columns = None,
+    encoding: Encoding = None,
     language: Annotated[str | None, typer.Option(help="zh, en or given. Found from the text if left out.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -29,7 +30,7 @@ def inspect(
     from latentgen.corpus.reading import parse_columns
     from latentgen.corpus.statistics import summarize
 
-    summaries = summarize(files, parse_columns(columns), language)
+    summaries = summarize(files, parse_columns(columns), language, encoding)
     if as_json:
         print("\n".join(json.dumps(asdict(summary), ensure_ascii=False) for summary in summaries))
     else:

@@ -9,6 +9,9 @@ Columns = Annotated[
     str | None, Option(metavar="post=NAME,response=NAME", help="The corpus's columns, by name or number.")
 ]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1; a GPU if there is one.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of files that are not Unicode, such as gbk or cp1250; else detected.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")]
 Seed = Annotated[int, Option(help="Seed for sampling.")]

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Json
+from latentgen.cli.options import Columns, Encoding, Json
 from latentgen.cli.score import Hypotheses, Posts
 from latentgen.cli.several import SeveralFiles
 
@@ -21,6 +21,7 @@ def export(
     ] = None,
     posts: Posts = None,
     columns: Columns = None,
+    encoding: Encoding = None,
     human: Annotated[bool, Option("--human", help="Mix in each post's first reference as a system.")] = False,
     sample: Annotated[int, Option(min=1, metavar="N", help="How many posts to draw.")] = 100,
     seed: Annotated[int, Option(metavar="N", help="Fixes the draw and the shuffle.")] = 0,
@@ -37,6 +38,7 @@ def export(
         refs=refs or (),
         posts=posts,
         columns=parse_columns(columns),
+        encoding=encoding,
         human=human,
         sample=sample,
         seed=seed,
@@ -53,8 +55,9 @@ def summarize(
     sheets: Annotated[list[Path], Argument(help="The filled-in sheets, one for each rater.", show_default=False)],
     key: Annotated[Path, Option(metavar="FILE", help="The key that `ratings export` wrote.")],
     as_json: Json = False,
+    encoding: Encoding = None,
 ) -> None:
     """Give each system's mean ratings with intervals, and the raters' agreement."""
     from latentgen.reports.ratings import summary
 
-    summary.print_summary(summary.summarize(sheets, key), as_json=as_json)
+    summary.print_summary(summary.summarize(sheets, key, encoding), as_json=as_json)

@@ -3,11 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Json, Report
+from latentgen.cli.options import Columns, Encoding, Json, Report
 
 Hypotheses = Annotated[
     list[Path],
-    Argument(help="A file for each system: one reply a line, or the output of `generate --json`.", show_default=False),
+    Argument(
+        help="A file for each system: one reply a line, a table with `response`, or the output of `generate --json`.",
+        show_default=False,
+    ),
 ]
 Posts = Annotated[Path | None, Option(metavar="FILE", help="The posts, one a line, if the other files lack them.")]
 
@@ -26,6 +29,7 @@ def score(
         str | None, Option(metavar="jieba|rjieba", help="The Chinese tagger that the patterns came from.")
     ] = None,
     columns: Columns = None,
+    encoding: Encoding = None,
     train: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="The training corpus, for the retrieval control.")
     ] = None,
@@ -46,6 +50,7 @@ def score(
         language=language,
         tagger=tagger,
         columns=parse_columns(columns),
+        encoding=encoding,
         train=train,
     )
     print_scorecard(scorecard, as_json=as_json)

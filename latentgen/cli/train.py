@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Settings
+from latentgen.cli.options import Columns, Encoding, Settings
 
 
 def train(
@@ -21,6 +21,7 @@ def train(
     ] = None,
     stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
     columns: Columns = None,
+    encoding: Encoding = None,
     settings: Settings = None,
 ) -> None:
     """Train a model, or resume a run."""
@@ -29,7 +30,7 @@ def train(
     from latentgen.training.settings import gather_settings
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
-    options |= {"latent": latent, "stage": stage}
+    options |= {"latent": latent, "stage": stage, "encoding": encoding}
     given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
     asked = gather_settings(config, parse_assignments(settings or []) | given)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.options import Json
+from latentgen.cli.options import Encoding, Json
 
 app = typer.Typer(help="Find the turns that a system misunderstood.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -15,7 +15,7 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes the 
 
 
 @app.command()
-def study(data: Data, seed: Seed = 0, as_json: Json = False) -> None:
+def study(data: Data, seed: Seed = 0, as_json: Json = False, encoding: Encoding = None) -> None:
     """Cross-validate RIPPER and IB1-IG on eight tasks, beside two baselines, and print the learned rules."""
     from functools import partial
 
@@ -27,7 +27,7 @@ def study(data: Data, seed: Seed = 0, as_json: Json = False) -> None:
 
     console = open_console(stderr=True)
     progress = partial(track, description="Tasks", console=console, transient=True) if console.is_terminal else iter
-    found = study_trouble(data, seed=seed, progress=progress)
+    found = study_trouble(data, seed=seed, encoding=encoding, progress=progress)
     if as_json:
         print_json_lines(study_rows(found), [])
     else:
@@ -36,13 +36,16 @@ def study(data: Data, seed: Seed = 0, as_json: Json = False) -> None:
 
 @app.command()
 def train(
-    data: Data, out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")], seed: Seed = 0
+    data: Data,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    seed: Seed = 0,
+    encoding: Encoding = None,
 ) -> None:
     """Train a calibrated detector on a labelled log."""
     from latentgen.conversation.trouble.terminal import print_validation
     from latentgen.conversation.trouble.training import train_trouble
 
-    print_validation(train_trouble(data, out, seed=seed))
+    print_validation(train_trouble(data, out, seed=seed, encoding=encoding))
     typer.echo(f"Saved. Next: latentgen trouble detect {out} --input FILE", err=True)
 
 
@@ -51,6 +54,7 @@ def detect(
     model: Annotated[Path, Argument(help="The folder that `trouble train` wrote.", show_default=False)],
     log: Annotated[str, Option("--input", metavar="FILE", help="A log of turns, which needs no labels.")],
     as_json: Json = False,
+    encoding: Encoding = None,
 ) -> None:
     """Judge each turn of a log, with the next turn in view where there is one."""
     from latentgen.conversation.trouble.detector import TroubleDetector
@@ -58,7 +62,7 @@ def detect(
     from latentgen.conversation.trouble.terminal import print_verdicts
     from latentgen.reports.console import print_json_lines, print_warnings
 
-    detector, turns = TroubleDetector.from_pretrained(model), read_turns(log)
+    detector, turns = TroubleDetector.from_pretrained(model), read_turns(log, encoding=encoding)
     verdicts = detector.detect(turns)
     if as_json:
         print_json_lines([verdict._asdict() for verdict in verdicts], [])

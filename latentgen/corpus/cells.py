@@ -8,25 +8,40 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns, numbered_layout, plain_name, role_of
+from latentgen.corpus.chat_logs import LogLayout, find_log_layout, holds_roles, log_exchanges
+from latentgen.corpus.columns import (
+    Columns,
+    Layout,
+    find_layout,
+    missing_columns,
+    names_a_reply,
+    numbered_layout,
+    plain_name,
+    role_of,
+)
+from latentgen.corpus.dialogues import dialogue_exchanges
 from latentgen.corpus.records import layout_exchanges
-from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.turns import Exchange, clean_text, dialogue_exchanges
+from latentgen.corpus.row_log import EXCEL_ERRORS, RowLog
+from latentgen.corpus.turns import Exchange, clean_text
 from latentgen.errors import UserError
-from latentgen.files.rows import Rows
+from latentgen.files.formats.chat_export import ADVICE
+from latentgen.files.rows import Numbered, Rows
 
 logger = logging.getLogger(__name__)
 
 _HEADER_SEARCH = 20  # filled rows; titles and notes may stand above the header
 _SAMPLE = 200
 _BY_NUMBER = "--columns post=1,response=2"
-_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?|\d+[-/.]\d+[-/.]\d+,?[ T]\d+:\d\d.{0,14}")  # or a date with its time
 _IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|id|ID")
 _PYTHON_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_LIST = re.compile(rf"\[(?:(?:{_PYTHON_STRING})\s*+)++\]")
+_LOG_HEADING = re.compile(r"[^?!？！。]{0,40}")
 _WORDS_ONLY = re.compile(r"[\w -]{0,30}")
 
 
@@ -55,6 +70,9 @@ def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | N
 
 
 def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
+    if not columns and (found := find_log_header(rows, needs_replies)):
+        index, names, log_layout = found
+        return log_exchanges(replace(rows, read=partial(_messages, rows, index, names, log)), log_layout, log)
     # A cell that holds a column's number is no header.
     if not numbered_layout(columns) and (header := find_header(rows, columns, needs_replies)):
         return _below_header(rows, header, log)
@@ -66,6 +84,8 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
         if max(map(int, columns.values())) > width:
             raise UserError(f"{rows.title}: --columns counts beyond the {width} columns that the rows have.")
         return _below_header(rows, Header(-1, ["?"] * width, layout), log)
+    if not columns and any(map(holds_roles, zip(*sample, strict=False))):
+        raise NoHeaderError(f"{rows.title}: this is a chat log, but no header names its columns. {ADVICE}.")
     if rows.shape == "table" or columns or _looks_like_header(sample[0]):
         names = max(sample[:_HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
         raise NoHeaderError(f"{rows.title}: {missing_columns(names, columns)}, or by number as {_BY_NUMBER}.")
@@ -76,12 +96,37 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
     return _pairs(rows, log)
 
 
+def find_log_header(rows: Rows, needs_replies: bool) -> tuple[int, list[str], LogLayout] | None:
+    """The header's row, names and layout, if the table has one message a row."""
+    start = list(islice(_filled(rows), _SAMPLE))
+    for place, (index, _, names) in enumerate(start[:_HEADER_SEARCH]):
+        if len(_texts(names)) > 1 and all(_LOG_HEADING.fullmatch(name) for name in names):
+            sample = [dict(zip(names, cells, strict=False)) for _, _, cells in start[place + 1 :]]
+            if layout := find_log_layout(sample, needs_replies):
+                return index, names, layout
+            if any(names_a_reply(name, surely=True) for name in names):  # the header of a table of pairs
+                break
+    return None
+
+
+def _messages(rows: Rows, header: int, names: list[str], log: RowLog) -> Numbered:
+    repeated = [plain_name(name) for name in names]
+    for cells in islice(log.follow(rows), header + 1, None):
+        if _texts(cells[len(names) :]):  # to skip it would pair the messages around it
+            raise log.error(f"{_too_many(cells, len(names))}. Put quotes around a text with a separator")
+        if not _texts(cells):
+            yield log.number, {}
+        elif not _repeats(cells, repeated):
+            yield log.number, dict(zip(names, map(log.unless_error, cells), strict=False))
+
+
 def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]:
     width = len(header.names)
     named_width = max(position for position, name in enumerate(header.names, 1) if name.strip())
     repeated = [plain_name(name) for name in header.names[:named_width]]
     # With a third column, even an empty cell too many can mean that the others have moved along.
     widest = max(width, _usual_width(rows)) if named_width > 2 else math.inf
+    used = {position for positions in header.layout for position in positions}
     for index, cells in enumerate(log.follow(rows)):
         if index <= header.row:
             if index < header.row and len(_texts(cells)) > 1:
@@ -92,7 +137,12 @@ def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]
             )
         elif "".join(cells).strip() and not (header.row >= 0 and _repeats(cells, repeated)):
             if _texts(cells[named_width:]):
+                if not _texts(cells[:named_width]):
+                    log.skip("outside the columns that have names")
+                    continue
                 log.cut("at the last column that has a name")
+            if not EXCEL_ERRORS.isdisjoint(cells):
+                cells = [log.unless_error(cell) if place in used else cell for place, cell in enumerate(cells)]
             values = [as_list(cell) if cell.startswith("[") else cell for cell in cells] + [""] * (width - len(cells))
             yield from layout_exchanges(values, header.layout, log)
 
@@ -123,6 +173,8 @@ def _pairs(rows: Rows, log: RowLog) -> Iterator[Exchange]:
                 log.skip("with a stray tab", _too_many(texts, 2))
                 continue
             cells = texts if len(texts) == 2 else [cells[0], "".join(cells[1:])]
+        if not EXCEL_ERRORS.isdisjoint(cells):
+            cells = list(map(log.unless_error, cells))
         post, reply = clean_text(cells[0], log), clean_text(cells[1], log)
         if post or reply:
             yield post, (reply,) if reply else (), ()

@@ -84,6 +84,11 @@ def role_of(name: str) -> str | None:
     return next((role for role, tiers in _TIERS.items() if len(plain) > 1 and any(plain in x for x in tiers)), None)
 
 
+def names_a_reply(name: str, surely: bool = False) -> bool:
+    """Whether it is a name of the response column. The loosest, such as `agent`, are not sure ones."""
+    return any(_unnumbered(plain_name(name)) in tier for tier in _TIERS["response"][: -1 if surely else None])
+
+
 def numbered_layout(columns: Columns) -> Layout | None:
     """The layout of `--columns post=2,response=3`, for a table without a header."""
     if not columns or not all(name.isdecimal() and int(name) > 0 for name in columns.values()):

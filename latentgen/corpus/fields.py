@@ -71,7 +71,7 @@ class Fields(NamedTuple):
             if header and any(map(str.strip, cells[len(header) :])):
                 raise log.error("the row has more cells than the header. Put quotes around a text with a separator")
             if cells != header:  # files that were joined repeat it
-                yield {role: cells[position] for role, position in layout.items() if position < len(cells)}
+                yield {role: log.unless_error(cells[place]) for role, place in layout.items() if place < len(cells)}
 
     def _layout(self, names: Sequence[object]) -> dict[str, int]:
         """The position of each role that these columns have."""
@@ -94,7 +94,7 @@ class Fields(NamedTuple):
         return None
 
 
-def open_fields(data: Any) -> list[Source | Document]:
+def open_fields(data: Any, encoding: str | None = None) -> list[Source | Document]:
     """`data` is files, Hub names, a `datasets.Dataset`, a data frame or a list of rows."""
     if hasattr(data, "iloc"):  # pandas, whose frames iterate over their column names
         data = data.to_dict("records")
@@ -102,4 +102,4 @@ def open_fields(data: Any) -> list[Source | Document]:
         raise UserError(f"Cannot read rows from {type(data).__name__}. Give a path or a list of rows.")
     items = list(data) if isinstance(data, list | tuple) else []
     sources = items if items and all(isinstance(item, str | os.PathLike) for item in items) else [data]
-    return [open_source(source, {}, least_tabbed_lines=1) for source in sources]
+    return [open_source(source, {}, least_tabbed_lines=1, encoding=encoding) for source in sources]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import PurePath
 
-from latentgen.corpus.cells import find_header
+from latentgen.corpus.cells import find_header, find_log_header
 from latentgen.corpus.columns import Columns, numbered_layout, role_of
 from latentgen.errors import UserError
 from latentgen.files.document import Document
@@ -25,6 +25,8 @@ def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> b
         return False
     try:
         rows = delimited.read(document)[0]
+        if not columns and find_log_header(rows, needs_replies=False):
+            return False
         header = find_header(rows, columns, needs_replies=not columns)
         widths = [len(cells) for _, cells in islice(rows.read(), len(document.head)) if any(cells)]
     except UserError:  # prose need not be valid CSV

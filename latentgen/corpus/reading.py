@@ -24,37 +24,41 @@ logger = logging.getLogger(__name__)
 _LEAST_TABBED_LINES = 2  # where plain lines are the usual input, a single tab is a stray one
 
 
-def read_bags(sources: Any, columns: Columns | None = None) -> list[Bag]:
+def read_bags(sources: Any, columns: Columns | None = None, encoding: str | None = None) -> list[Bag]:
     """One bag for each distinct post and context, in first-seen order, with its replies once each.
 
     `sources` is a path or Hub name, a list of them, a `datasets.Dataset`, or a list of dicts, dialogues or bags.
+    `encoding` is that of any file that is not Unicode. By default it is detected.
     """
     columns = checked_columns(columns)
-    return _collect(open_sources(sources, columns), columns, "pairs")
+    return _collect(open_sources(sources, columns, encoding), columns, "pairs")
 
 
-def read_test_set(sources: Any, columns: Columns | None = None) -> list[Bag]:
+def read_test_set(sources: Any, columns: Columns | None = None, encoding: str | None = None) -> list[Bag]:
     """As `read_bags`, except that a post without a reference is an error."""
     columns = checked_columns(columns)
-    return _collect(open_sources(sources, columns), columns, "references")
+    return _collect(open_sources(sources, columns, encoding), columns, "references")
 
 
-def read_posts(path: StrPath, columns: Columns | None = None) -> list[Bag]:
+def read_posts(path: StrPath, columns: Columns | None = None, encoding: str | None = None) -> list[Bag]:
     """A bag for every line of plain text, blank and repeated lines too; or a corpus's bags, with or without replies."""
     columns = checked_columns(columns)
-    source = open_source(path, columns, _LEAST_TABBED_LINES)
+    source = open_source(path, columns, _LEAST_TABBED_LINES, encoding)
     if isinstance(source, Document):
         return [Bag(line) for line in iter_lines(source.text)]
     return _collect([source], columns, "posts")
 
 
 def read_references(
-    paths: StrPath | Sequence[StrPath], posts: StrPath | None = None, columns: Columns | None = None
+    paths: StrPath | Sequence[StrPath],
+    posts: StrPath | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
 ) -> list[Bag]:
     """A corpus's bags, or a bag for each line of line-aligned reference files, with its post from `posts`."""
     columns = checked_columns(columns)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    opened = [open_source(path, columns, _LEAST_TABBED_LINES) for path in listed]
+    opened = [open_source(path, columns, _LEAST_TABBED_LINES, encoding) for path in listed]
     documents = [item for item in opened if isinstance(item, Document)]
     corpora = [item for item in opened if isinstance(item, Source)]
     if not opened:
@@ -64,7 +68,7 @@ def read_references(
             f"{corpora[0].name} is a corpus, but {documents[0].name} has one reference a line. Give one kind only."
         )
     if documents:
-        return _aligned_references(documents, posts, columns)
+        return _aligned_references(documents, posts, columns, encoding)
     if posts is not None:
         logger.warning("Note: %s is not used, since %s has its own posts.", name_of(posts), corpora[0].name)
     return _collect(corpora, columns, "references")
@@ -77,13 +81,15 @@ def _collect(sources: list[Source], columns: Columns, purpose: Purpose) -> list[
     return collector.bags()
 
 
-def _aligned_references(documents: list[Document], posts: StrPath | None, columns: Columns) -> list[Bag]:
+def _aligned_references(
+    documents: list[Document], posts: StrPath | None, columns: Columns, encoding: str | None
+) -> list[Bag]:
     named_as_posts = [document for document in documents if role_in_name(document.name) == "post"]
     if posts is None and len(named_as_posts) == 1 < len(documents):  # parallel files, as training takes them
         logger.warning("Note: taking %s for the posts, because of its name.", named_as_posts[0].name)
         documents = [document for document in documents if document not in named_as_posts]
         return _align(documents, (named_as_posts[0].name, [Bag(line) for line in iter_lines(named_as_posts[0].text)]))
-    return _align(documents, None if posts is None else (name_of(posts), read_posts(posts, columns)))
+    return _align(documents, None if posts is None else (name_of(posts), read_posts(posts, columns, encoding)))
 
 
 def _align(documents: list[Document], posts: tuple[str, list[Bag]] | None) -> list[Bag]:

@@ -6,17 +6,20 @@ from itertools import chain, islice
 from typing import Any
 
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.chat_logs import SAMPLE, find_log_layout, is_log_record, log_exchanges
 from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns
+from latentgen.corpus.dialogues import dialogue_exchanges
+from latentgen.corpus.messages import is_message, speaker_of, uses_tool
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import (
     Exchange,
     check_turn_count,
     clean_text,
     clean_texts,
-    dialogue_exchanges,
-    is_message,
     reply_texts,
 )
+from latentgen.errors import UserError
+from latentgen.files.formats.chat_export import REFUSAL
 from latentgen.files.rows import Rows
 
 
@@ -25,10 +28,15 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
     numbered = rows.read()
     start = list(islice(numbered, 2))
     if len(start) == 1 and isinstance(whole := start[0][1], Mapping) and rows.section is None:
+        if isinstance(chats := whole.get("chats"), Mapping) and "list" in chats:  # all of a Telegram account
+            raise UserError(f"{rows.title}: {REFUSAL}.")
         layout = find_layout(list(whole), columns, rows.title)
         if records := _from_columns(whole, layout):
             return [Rows.of(rows.name, records)]
         lists = {str(key): value for key, value in whole.items() if _is_collection(value, columns)}
+        if layout.dialogue:  # one conversation, whatever other lists, such as `tools`, stand beside it
+            dialogue = list(whole)[layout.dialogue[0]]
+            lists = lists if dialogue in lists else {}
         if lists and not (layout.post and layout.context) and not (layout.has_pairs and layout.response):
             return [Rows.of(rows.name, value, key) for key, value in lists.items()]
     # Parsing a big array is slow, so go on from where the look ended.
@@ -45,6 +53,13 @@ def as_posts(rows: Rows) -> Rows:
 
 
 def record_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
+    numbered = rows.read()
+    start = list(islice(numbered, SAMPLE))
+    rows = replace(rows, read=lambda: chain(start, numbered))
+    sample = [record for _, record in start if isinstance(record, Mapping)]
+    if sample and not columns and (log_layout := find_log_layout(sample, needs_replies)):
+        yield from log_exchanges(rows, log_layout, log)
+        return
     layouts: dict[tuple[Any, ...], Layout] = {}
     for record in log.follow(rows):
         if isinstance(record, (dict, Mapping)):
@@ -90,7 +105,13 @@ def _is_collection(value: Any, columns: Columns) -> bool:
         return False
     first = next((item for item in value if item is not None), None)
     if isinstance(first, Mapping):
-        return not is_message(first) or bool(find_layout(list(first), columns, "The first record").response)
+        if uses_tool(first, speaker_of(first)):
+            return False
+        return (
+            not is_message(first)
+            or is_log_record(first)
+            or bool(find_layout(list(first), columns, "The first record").response)
+        )
     return isinstance(first, list | tuple | Bag)
 
 

@@ -10,6 +10,10 @@ from latentgen.files.rows import Rows
 
 logger = logging.getLogger(__name__)
 
+# What Excel shows, and writes to CSV, where a formula failed. A reply that starts with "-" or "=" becomes #NAME?.
+EXCEL_ERRORS = frozenset("#NAME? #N/A #VALUE! #REF! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR!".split())
+_ERROR_CELL = "skipped an Excel error cell in {}"
+
 
 class RowLog:
     def __init__(self) -> None:
@@ -31,6 +35,10 @@ class RowLog:
         return f"{self._title}, {self._unit} {self._number}"
 
     @property
+    def number(self) -> int:
+        return self._number
+
+    @property
     def faulty_rows(self) -> int:
         return self._counts.total()
 
@@ -39,12 +47,20 @@ class RowLog:
 
     def skip(self, kind: str, detail: str = "") -> None:
         """Count this row as one that was left out. `kind` follows "rows", as in "with no reply"."""
-        self._count(f"skipped {{}} {kind}", detail)
+        if self._last_counted.get(_ERROR_CELL) != (self._title, self._number):
+            self._count(f"skipped {{}} {kind}", detail)
         self.first_cause = self.first_cause or f"{self.place}: {detail or f'a row {kind}'}"
 
     def cut(self, kind: str) -> None:
         """Count this row as one that was kept in part."""
         self._count(f"cut {{}} {kind}", "")
+
+    def unless_error(self, cell: str) -> str:
+        """The cell, or nothing if it is one of Excel's errors, which is counted."""
+        if cell.strip() not in EXCEL_ERRORS:
+            return cell
+        self._count(_ERROR_CELL, cell.strip())
+        return ""
 
     def report(self) -> None:
         for fault, count in self._counts.items():

@@ -28,8 +28,8 @@ class Source(NamedTuple):
     parts: list[Rows]
 
 
-def open_sources(sources: Any, columns: Columns) -> list[Source]:
-    opened = [open_source(source, columns, least_tabbed_lines=1) for source in _listed(sources)]
+def open_sources(sources: Any, columns: Columns, encoding: str | None = None) -> list[Source]:
+    opened = [open_source(source, columns, least_tabbed_lines=1, encoding=encoding) for source in _listed(sources)]
     pairs = {id(pair[0]): pair for pair in pair_up([item for item in opened if isinstance(item, Document)])}
     corpora = []
     for item in opened:
@@ -41,7 +41,9 @@ def open_sources(sources: Any, columns: Columns) -> list[Source]:
     return corpora
 
 
-def open_source(source: Any, columns: Columns, least_tabbed_lines: int) -> Source | Document:
+def open_source(
+    source: Any, columns: Columns, least_tabbed_lines: int, encoding: str | None = None
+) -> Source | Document:
     """The source's rows or, if it is plain text, its document."""
     if hub.is_dataset(source):
         return _choose(_IN_MEMORY, hub.dataset_rows(source, _IN_MEMORY), None)
@@ -51,11 +53,11 @@ def open_source(source: Any, columns: Columns, least_tabbed_lines: int) -> Sourc
         return Source(_IN_MEMORY, [Rows.of(_IN_MEMORY, source)])
     name, section = _split_section(source)
     if hub.is_hub_name(name):
-        opened = hub.open_hub(name)
+        opened = hub.open_hub(name, encoding)
     elif (folder := local_path(name)).is_dir():
         opened = hub.open_folder(folder, name)
     else:
-        opened = Document(name)
+        opened = Document(name, encoding=encoding)
     if isinstance(opened, Document):
         if section is None and is_plain(opened, columns, least_tabbed_lines):
             return opened

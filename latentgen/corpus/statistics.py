@@ -71,12 +71,14 @@ class Summary:
     overlap: list[Overlap]
 
 
-def summarize(sources: Any, columns: Columns | None = None, language: str | None = None) -> list[Summary]:
+def summarize(
+    sources: Any, columns: Columns | None = None, language: str | None = None, encoding: str | None = None
+) -> list[Summary]:
     """A summary of each source. Two parallel files are one source."""
     columns = checked_columns(columns)
     chosen = get_language(language) if language else None
     corpora = []
-    for source in open_sources(sources, columns):
+    for source in open_sources(sources, columns, encoding):
         collector = Collector(columns)
         collector.add(source)
         corpora.append(_Corpus(source.name, collector))

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
+_READER_VERSION = 2  # raise it when the same file comes to give other bags
 _CACHED_FROM = 5_000_000  # bytes; fewer are read in half a second
 _BAGS_IN_CHUNK = 20_000
 _TEXTS = pa.list_(pa.string())
@@ -76,24 +77,24 @@ class StoredBags(NamedTuple):
         return Lazy(len(self.rows), bag)
 
 
-def read_stored(sources: Any, columns: Columns | None) -> StoredBags:
+def read_stored(sources: Any, columns: Columns | None, encoding: str | None = None) -> StoredBags:
     """What `read_bags` gives. Large files are read once, and known again by their bytes."""
     files = [local_path(name) for name in sources if isinstance(name, str)] if isinstance(sources, list) else []
     plain = files and len(files) == len(sources) and all(file.is_file() for file in files)
     if not plain or sum(file.stat().st_size for file in files) < _CACHED_FROM:
-        return StoredBags.of(read_bags(sources, columns))
+        return StoredBags.of(read_bags(sources, columns, encoding))
 
     def read() -> pa.Table:
         logger.info("Reading %s", ", ".join(sources))
         with _overheard_warnings() as warnings:
-            bags = read_bags(sources, columns)
+            bags = read_bags(sources, columns, encoding)
         return _table_of(bags, (warning.getMessage() for warning in warnings))
 
     contents = []
     for file in files:
         with file.open("rb") as opened:
             contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
-    table = cached_table("corpus", [version("latentgen"), sources, contents, columns], read)
+    table = cached_table("corpus", [version("latentgen"), _READER_VERSION, sources, contents, columns, encoding], read)
     for warning in json.loads(table.schema.metadata[b"warnings"]):
         logger.warning("%s", warning)
     return StoredBags.whole(table)

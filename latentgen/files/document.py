@@ -3,7 +3,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import PurePath
 
-from latentgen.files.text import StrPath, decode, iter_lines, name_of, read_bytes
+from latentgen.files.encoding import checked_encoding, decode
+from latentgen.files.text import StrPath, iter_lines, name_of, read_bytes, unpack
 
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 1 << 20
@@ -12,10 +13,13 @@ _HEAD_CHARACTERS = 1 << 20
 class Document:
     """A file's content, read once (it may be a pipe), and the views of it by which formats know their own."""
 
-    def __init__(self, path: StrPath, name: str | None = None) -> None:
+    def __init__(self, path: StrPath, name: str | None = None, encoding: str | None = None) -> None:
         self.name = name or name_of(path)
         self.suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
-        self._data = read_bytes(path)
+        self._encoding = checked_encoding(encoding)
+        stored = read_bytes(path)
+        self.stored_size = len(stored)
+        self._data = unpack(stored, self.name)
         self.signature = self._data[:8]
 
     @property
@@ -25,7 +29,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        text, self._data = decode(self._data, self.name), b""
+        text, self._data = decode(self._data, self.name, self._encoding), b""
         # With no line feed at all, these are the line ends that Excel for Mac writes.
         return text if "\n" in text else text.replace("\r", "\n")
 

@@ -25,7 +25,7 @@ def is_dataset(source: object) -> bool:
     return datasets is not None and isinstance(source, datasets.Dataset | datasets.DatasetDict)
 
 
-def open_hub(name: str) -> Document | list[Rows]:
+def open_hub(name: str, encoding: str | None = None) -> Document | list[Rows]:
     """A data set's splits, or one file of its repository, which also serves where it has only a loading script."""
     parts = _HUB_NAME.fullmatch(name)
     if not parts:
@@ -34,7 +34,7 @@ def open_hub(name: str) -> Document | list[Rows]:
         if parts["file"]:
             from huggingface_hub import hf_hub_download
 
-            return Document(hf_hub_download(parts["id"], parts["file"], repo_type="dataset"), name)
+            return Document(hf_hub_download(parts["id"], parts["file"], repo_type="dataset"), name, encoding)
         import datasets
 
         return dataset_rows(datasets.load_dataset(parts["id"], parts["subset"]), name)

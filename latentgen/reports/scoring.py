@@ -30,6 +30,7 @@ def score(
     columns: Mapping[str, str] | None = None,
     train: StrPath | Sequence[StrPath] | Sequence[Bag] | None = None,
     report: StrPath | None = None,
+    encoding: str | None = None,
 ) -> Scorecard:
     """Score replies beside the controls. The result's `rows` are the lines of `latentgen score --json`.
 
@@ -44,16 +45,18 @@ def score(
         columns: the names of a corpus's post and response columns, where they are unusual.
         train: the training corpus, for the retrieval control.
         report: where to write the HTML report.
+        encoding: that of any file that is not Unicode. By default it is detected.
     """
-    systems = read_systems(hypotheses)
+    systems = read_systems(hypotheses, columns, encoding)
     paths = as_paths(refs)
     if paths and isinstance(posts, str | os.PathLike):
-        bags = read_references(paths, posts, columns)
+        bags = read_references(paths, posts, columns, encoding)
     else:
-        bags = _with_posts(read_references(paths, None, columns) if paths else _listed_bags(refs, columns), posts)
+        bags = read_references(paths, None, columns, encoding) if paths else _listed_bags(refs, columns)
+        bags = _with_posts(bags, read_lines(posts, encoding) if isinstance(posts, str | os.PathLike) else posts)
     bags = match_posts(systems.values(), bags, ", ".join(map(name_of, paths)) if paths else "the references")
 
-    training = read_bags(train, columns) if train else []
+    training = read_bags(train, columns, encoding) if train else []
     scorecard = build_scorecard(
         {name: replies.candidates for name, replies in systems.items()},
         bags,
@@ -90,12 +93,11 @@ def _listed_bags(refs: Any, columns: Mapping[str, str] | None) -> list[Bag]:
     return bags
 
 
-def _with_posts(bags: list[Bag], posts: StrPath | Sequence[str] | None) -> list[Bag]:
+def _with_posts(bags: list[Bag], posts: Sequence[str] | None) -> list[Bag]:
     if posts is None:
         return bags
-    texts = read_lines(posts) if isinstance(posts, str | os.PathLike) else posts
-    if len(texts) != len(bags):
-        raise UserError(f"There are {len(texts)} posts, and references for {len(bags)}.")
+    if len(posts) != len(bags):
+        raise UserError(f"There are {len(posts)} posts, and references for {len(bags)}.")
     log = RowLog()
-    cleaned = [clean_text(post, log) for post in log.follow(Rows.of("posts", texts))]
+    cleaned = [clean_text(post, log) for post in log.follow(Rows.of("posts", posts))]
     return [replace(bag, post=post) for bag, post in zip(bags, cleaned, strict=True)]

@@ -31,7 +31,7 @@ def test_a_declared_delimiter_is_obeyed(tmp_path):
 
 def test_workbook_cells_are_text(tmp_path):
     workbook = openpyxl.Workbook()
-    workbook.active.append([12, 2.0, 0.1 + 0.2, None, True, datetime.datetime(2024, 3, 1), "None"])
+    workbook.active.append([12, 2.0, 0.1 + 0.2, None, True, datetime.date(2024, 3, 1), "None"])
     workbook.save(tmp_path / "sheet.xlsx")
     assert read_table(tmp_path / "sheet.xlsx") == [["12", "2", "0.3", "", "TRUE", "2024-03-01", "None"]]
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentgen.errors import UserError
-from latentgen.files.text import decode, iter_lines, read_lines, read_text
+from latentgen.files.encoding import decode
+from latentgen.files.text import iter_lines, read_lines, read_text
 
 CHINESE = "今天好热啊，你出门了吗？\t没有，在家吹空调呢。\n"
 ENGLISH = "Want to grab a coffee?\tI can’t, the café is shut.\n"
@@ -61,7 +62,7 @@ def test_lines_of_a_big_file_are_all_there(tmp_path):
         (gzip.compress(CHINESE.encode())[:-12], "gzip file is damaged"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a text file"),
         ((CHINESE * 3).encode()[:-2], "line 3.*cut short"),
-        (CHINESE.encode() * 9 + b"\xff" + CHINESE.encode(), "encoding is damaged"),
+        (CHINESE.encode() * 9 + b"\xff" + CHINESE.encode(), "line 10.*mixed encodings"),
     ],
 )
 def test_damaged_files_are_refused(tmp_path, data, cause):

@@ -73,9 +73,9 @@ def test_no_system_is_lost_to_another_of_its_name(corpus):
         ([*REPLIES, "third"], "not one for each reference"),
         ([*REPLIES, "", ""], "remove those at the end"),
         (generated(POSTS[::-1]), "replies, line 1: .* same order"),
-        ([generated()[0], '{"post": "Do you'], "replies, line 2: Invalid JSON"),
-        ([generated()[0], {"candidates": [{"text": 3}]}], r"replies, line 2: candidates\.0\.text"),
-        ([{"reply": text} for text in REPLIES], "replies, line 1: candidates"),
+        ([generated()[0], '{"post": "Do you'], "replies, line 2, column 17: invalid JSON"),
+        ([generated()[0], {"candidates": [{"text": None}]}], r"replies, line 2: candidates\.0\.text"),
+        ([{"said": text} for text in REPLIES], "replies, line 1: found no replies among 'said'"),
     ],
 )
 def test_a_bad_file_of_replies_is_named_with_its_counts_or_line(corpus, lines, message):

@@ -16,9 +16,11 @@ from latentgen.metrics.classification import Confusion, calibration_error, macro
 logger = logging.getLogger(__name__)
 
 
-def evaluate_acts(model: ActTagger | str | Path, data: Any, columns: Mapping[str, str] | None = None) -> dict[str, Any]:
+def evaluate_acts(
+    model: ActTagger | str | Path, data: Any, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> dict[str, Any]:
     """What `latentgen acts evaluate --json` prints. `confusion` is [true, chosen], in the order of `labels`."""
-    utterances = read_utterances(data, columns)
+    utterances = read_utterances(data, columns, encoding=encoding)
     tagger = model if isinstance(model, ActTagger) else ActTagger.from_pretrained(model)
     present = {utterance.act for utterance in utterances}
     unknown = sorted(present.difference(tagger.labels))

@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,13 @@ _MOST_LABELS = 1000
 
 
 def train_acts(
-    data: Any = None, *, dev: Any = None, out: StrPath = "runs/acts", quiet: bool = False, **settings: Any
+    data: Any = None,
+    *,
+    dev: Any = None,
+    out: StrPath = "runs/acts",
+    quiet: bool = False,
+    encoding: str | None = None,
+    **settings: Any,
 ) -> ActTagger:
     """Train a classifier in the folder `out`, or resume the run that is there, and return it.
 
@@ -49,9 +56,10 @@ def train_acts(
         raise UserError("A classifier trains in one process. Start it without torchrun or accelerate launch.")
     device, folder = choose_device(config.device), local_path(out)
     with showing_progress(not quiet):
-        rows = read_utterances([*STARTER.values()]) if data is None else read_utterances(data, config.columns)
+        read = partial(read_utterances, columns=config.columns, encoding=encoding)
+        rows = read_utterances([*STARTER.values()]) if data is None else read(data)
         labels = _count_labels(rows)
-        dev_rows = [] if dev is None else _with_labels(read_utterances(dev, config.columns), labels)
+        dev_rows = [] if dev is None else _with_labels(read(dev), labels)
         if len(rows) < TINY and config.ngrams and config.subwords is None:
             config = configure(config, {"subwords": False})  # it would only guess, and with confidence
         _warn_of_waste(rows, dev_rows, config)

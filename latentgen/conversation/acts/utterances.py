@@ -30,12 +30,14 @@ class Utterance(NamedTuple):
     context: tuple[str, ...] = ()  # the rows just before it in its dialogue, oldest first
 
 
-def read_utterances(data: Any, columns: Columns | None = None, *, labelled: bool = True) -> list[Utterance]:
+def read_utterances(
+    data: Any, columns: Columns | None = None, *, labelled: bool = True, encoding: str | None = None
+) -> list[Utterance]:
     """`data` is files, Hub names, a `datasets.Dataset`, a data frame, or rows: dicts or (text, act) pairs."""
     needed = ("text", "act") if labelled else ("text",)
     fields = Fields(_NAMES, needed, _ADVICE, checked_columns(columns, _NAMES, _USAGE))
     log, utterances = RowLog(), []
-    for source in open_fields(data):
+    for source in open_fields(data, encoding):
         if isinstance(source, Document) and not (labelled or columns):
             found = [Utterance(legible(line)) for line in iter_lines(source.text)]
         else:

@@ -80,9 +80,9 @@ class TroubleDetector(Section):
         content = self.model_dump() | {"prompt_words": sorted(self.prompt_words)}
         write_versioned(folder / DETECTOR, FORMAT_VERSION, content, indent=None)
 
-    def detect(self, turns: Log) -> list[Verdict]:
+    def detect(self, turns: Log, *, encoding: str | None = None) -> list[Verdict]:
         """A verdict on each turn, in order, with the next turn of its dialogue in view where there is one."""
-        log = read_turns(turns)
+        log = read_turns(turns, encoding=encoding)
         return list(map(self._verdict, log, scenes(log, lists=True), scenes(log, lists=False)))
 
     def _verdict(self, turn: Turn, with_lists: Scene, with_texts: Scene) -> Verdict:

@@ -20,13 +20,13 @@ _WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:\.0+)?")
 _SHOWN = 40  # characters of a value in a message
 
 
-def read_turns(data: Log, *, labelled: bool = False) -> list[Turn]:
+def read_turns(data: Log, *, labelled: bool = False, encoding: str | None = None) -> list[Turn]:
     """The turns in the log's own order. Their labels are read only if `labelled`, and then each must have one."""
     columns = Turn._fields if labelled else Turn._fields[:-1]
     fields = Fields({column: [column] for column in columns}, columns, f"The log needs: {', '.join(columns)}")
     log, turns = RowLog(), []
     latest: dict[str, int] = {}
-    for source in open_fields(data):
+    for source in open_fields(data, encoding):
         for record in fields.read(source, log):
             if missing := [column for column in columns if column not in record]:
                 raise log.error(f"the row has no '{missing[0]}'. {fields.advice}")

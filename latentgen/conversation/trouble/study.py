@@ -34,9 +34,15 @@ class Study(NamedTuple):
     rules: dict[int, list[str]]  # what RIPPER learns for each task from the whole log
 
 
-def study_trouble(data: Log, *, seed: int = 0, progress: Callable[[Sequence[Task]], Iterable[Task]] = iter) -> Study:
+def study_trouble(
+    data: Log,
+    *,
+    seed: int = 0,
+    encoding: str | None = None,
+    progress: Callable[[Sequence[Task]], Iterable[Task]] = iter,
+) -> Study:
     """Cross-validate on a labelled log, in folds that keep each dialogue whole. `progress` wraps the list of tasks."""
-    turns = read_turns(data, labelled=True)
+    turns = read_turns(data, labelled=True, encoding=encoding)
     folds, features = assign_folds(turns, FOLDS, seed), PaperFeatures(turns)
     results: list[Result] = []
     rules = {}

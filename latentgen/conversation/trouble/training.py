@@ -32,11 +32,13 @@ _MEASURE_SPREAD = 0.2  # their standard deviation, beside cues of 0 or 1
 _LEAST_TURNS = 2  # that a cue must occur in
 
 
-def train_trouble(data: Log, out: StrPath | None = None, *, seed: int = 0) -> TroubleDetector:
+def train_trouble(
+    data: Log, out: StrPath | None = None, *, seed: int = 0, encoding: str | None = None
+) -> TroubleDetector:
     """Train a detector on a labelled log, and save it if `out` names a new or empty folder."""
     if out is not None:
         vacant_folder(out)
-    turns = read_turns(data, labelled=True)
+    turns = read_turns(data, labelled=True, encoding=encoding)
     labels, folds = np.array([turn.problem for turn in turns]), assign_folds(turns, FOLDS, seed)
     texts = scenes(turns, lists=False)
     echo = echo_rates(texts)

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from latentgen.files.document import Document
-from latentgen.files.formats import conv, dailydialog, delimited, json_values, parlai, parquet, xlsx
+from latentgen.files.formats import chat_export, conv, dailydialog, delimited, json_values, parlai, parquet, xlsx
 from latentgen.files.rows import Rows
 
 
@@ -21,6 +21,7 @@ FORMATS: list[Format] = [
     parlai,
     conv,
     dailydialog,
+    chat_export,
     delimited,
 ]
 

@@ -1,17 +1,24 @@
-"""Excel workbooks: one table for each visible sheet that has anything in it."""
+"""Excel workbooks: one table for each visible sheet that has anything in it, with cells as Excel shows them."""
 
 import datetime
 import io
+import re
 import warnings
+import zipfile
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
 from latentgen.errors import UserError
 from latentgen.files.document import Document
+from latentgen.files.limits import MAX_CELLS, MAX_MERGED_CELLS, check_unpacked_size
+from latentgen.files.number_formats import format_moment, format_number
 from latentgen.files.rows import Rows
 
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _OLD_OR_LOCKED_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_RANGE = re.compile(rb"""(?:mergeCell|hyperlink)\s[^<>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_NUMBERED_COLUMNS = 64  # these keep their places for --columns; empty columns further right are left out
 
 
 def matches(document: Document) -> bool:
@@ -22,45 +29,62 @@ def read(document: Document) -> list[Rows]:
     import openpyxl
 
     try:
+        _check_size(document)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no text
             workbook = openpyxl.load_workbook(io.BytesIO(document.data), data_only=True)
+    except (UserError, MemoryError):
+        raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise UserError(
             f"{document.name}: this is not a readable .xlsx workbook. "
             "Unpack a zip archive first; save an .xls or password-protected workbook as plain .xlsx."
         ) from error
-    sheets = {sheet.title: _cells(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
-    return [
-        Rows(document.name, "row", partial(enumerate, cells, 1), "table", title)
-        for title, cells in sheets.items()
-        if any(map(any, cells))
-    ]
+    visible = (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible")
+    sheets = {sheet.title: _filled_rows(sheet, document.name) for sheet in visible}
+    return [Rows(document.name, "row", partial(iter, rows), "table", title) for title, rows in sheets.items() if rows]
 
 
-def _cells(sheet: Any) -> list[list[str]]:
-    # A sheet's stated size takes in cells that are only formatted, which may be a million rows down.
-    filled = [place for place, cell in sheet._cells.items() if cell.value is not None] or [(1, 1)]
-    height, width = map(max, zip(*filled, strict=True))
-    rows = sheet.iter_rows(max_row=height, max_col=width, values_only=True)
-    cells = [[_as_shown(value) for value in row] for row in rows]
+def _check_size(document: Document) -> None:
+    """Refuse what openpyxl would run out of memory on. It makes an object for every cell of a merged range."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    with zipfile.ZipFile(io.BytesIO(document.data)) as archive:
+        check_unpacked_size(sum(part.file_size for part in archive.infolist()), document.stored_size, document.name)
+        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+        spans = (span for xml in sheets if b"mergeCell" in xml or b"hyperlink" in xml for span in _RANGE.findall(xml))
+        sizes = (CellRange(span.decode()).size for span in spans)
+        if sum(size["rows"] * size["columns"] for size in sizes) > MAX_MERGED_CELLS:
+            raise UserError(f"{document.name}: it has more merged cells than the limit of {MAX_MERGED_CELLS:,}.")
+
+
+def _filled_rows(sheet: Any, name: str) -> list[tuple[int, list[str]]]:
+    """The rows that hold anything, with their numbers."""
+    texts: dict[int, dict[int, str]] = defaultdict(dict)
+    # `iter_rows` would create every cell up to the last one, which may be a million rows down.
+    for (row, column), cell in sheet._cells.items():
+        if cell.value is not None and (text := _as_shown(cell)):
+            texts[row][column] = text
     for merged in sheet.merged_cells.ranges:  # a post merged down beside its replies belongs to each of them
-        for row in cells[merged.min_row : merged.max_row] if merged.min_col <= width else ():
-            row[merged.min_col - 1] = cells[merged.min_row - 1][merged.min_col - 1]
-    return cells
+        for row in range(merged.min_row + 1, merged.max_row + 1):
+            if row in texts and merged.min_col in texts.get(merged.min_row, ()):
+                texts[row][merged.min_col] = texts[merged.min_row][merged.min_col]
+    filled = {column for cells in texts.values() for column in cells}
+    columns = sorted(filled.union(range(1, min(max(filled, default=0), _NUMBERED_COLUMNS) + 1)))
+    if len(texts) * len(columns) > MAX_CELLS:
+        raise UserError(f"{name}#{sheet.title}: the table has more cells than the limit of {MAX_CELLS:,}.")
+    return [(row, [texts[row].get(column, "") for column in columns]) for row in sorted(texts)]
 
 
-def _as_shown(value: object) -> str:
+def _as_shown(cell: Any) -> str:
     from openpyxl.utils.escape import unescape
 
-    match value:
-        case None:
-            return ""
+    match value := cell.value:
         case str():
             return unescape(value)  # Excel stores a carriage return as _x000D_
         case bool():
             return str(value).upper()
-        case float():
-            return f"{value:.15g}"
-        case datetime.datetime():
-            return str(value).removesuffix(" 00:00:00")
+        case int() | float():
+            return format_number(value, cell.number_format)
+        case datetime.date() | datetime.time() | datetime.timedelta():
+            return format_moment(value, cell.number_format)
     return str(value)

@@ -29,6 +29,7 @@ def export_sheet(
     refs: Sequence[StrPath] = (),
     posts: StrPath | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     human: bool = False,
     sample: int = 100,
     seed: int = 0,
@@ -42,11 +43,11 @@ def export_sheet(
         if path.exists():
             raise UserError(f"{path} already exists, and ratings may depend on it. Remove it or choose another name.")
 
-    read = read_files(hypotheses)
+    read = read_files(hypotheses, columns, encoding)
     if refs:
-        bags, source = read_references(refs, posts, columns), name_of(refs[0])
+        bags, source = read_references(refs, posts, columns, encoding), name_of(refs[0])
     elif posts:
-        bags, source = read_posts(posts, columns), name_of(posts)
+        bags, source = read_posts(posts, columns, encoding), name_of(posts)
     else:
         first = next(iter(read.values()))
         bags, source = [Bag("")] * len(first.candidates), first.source

@@ -14,10 +14,10 @@ _NEEDED = ("id", *CRITERIA)
 _WHOLE_NUMBER = re.compile(r"'?(\d+)(?:[.,]0*)?")
 
 
-def read_sheet(path: StrPath, key: Key) -> np.ndarray:
+def read_sheet(path: StrPath, key: Key, encoding: str | None = None) -> np.ndarray:
     """One rater's ratings: a row for each item of the key, a column for each criterion, and NaN for a blank."""
     name = name_of(path)
-    rows = [[unicodedata.normalize("NFKC", cell).strip() for cell in row] for row in read_table(path)]
+    rows = [[unicodedata.normalize("NFKC", cell).strip() for cell in row] for row in read_table(path, encoding)]
     header, columns = _find_header(rows, name)
     places = {item_id: place for place, item_id in enumerate(key.items)}
     ratings = np.full((len(places), len(CRITERIA)), np.nan)

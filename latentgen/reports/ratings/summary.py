@@ -38,12 +38,12 @@ class Summary:
         return [*self.systems, {"raters": self.raters, "agreement": self.agreement}]
 
 
-def summarize(sheets: Sequence[StrPath], key_file: StrPath) -> Summary:
+def summarize(sheets: Sequence[StrPath], key_file: StrPath, encoding: str | None = None) -> Summary:
     """Each sheet is one rater's."""
     if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
         raise UserError("The same sheet is given twice, which would pass for two raters who always agree.")
     key = read_key(key_file)
-    ratings = np.stack([read_sheet(sheet, key) for sheet in sheets], axis=-1)  # item, criterion, rater
+    ratings = np.stack([read_sheet(sheet, key, encoding) for sheet in sheets], axis=-1)  # item, criterion, rater
     by_post = _by_post(_mean(ratings, axis=-1), key)
 
     systems: list[dict[str, Any]] = [

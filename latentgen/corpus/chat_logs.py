@@ -64,11 +64,11 @@ def find_log_layout(sample: Sequence[Record], needs_replies: bool) -> LogLayout 
     if conversation is not None and any(isinstance(record.get(conversation), list) for record in sample):
         return None
     speaker = next((name for name in names.values() if holds_roles(record.get(name) for record in sample)), None)
-    # Speakers with other names are refused when read. Beside a column such as `comment`, they may be posts' authors.
-    if speaker is None and needs_replies and (conversation is not None or not any(map(names_a_reply, names))):
-        speaker = _first(_SPEAKER, names)
-        if speaker is not None and any(map(names_a_reply, names)) and not _repeats(sample, conversation, text):
-            return None
+    if speaker is None and needs_replies:  # speakers with other names, who are refused when read
+        # Beside a column of replies they are the posts' authors. But `agent` may only hold a name, again and again.
+        loose = [name for name in names.values() if names_a_reply(name)]
+        if not loose or (conversation is not None and all(_is_label(sample, name) for name in loose)):
+            speaker = _first(_SPEAKER, names)
     if speaker is None or speaker == text:
         return None
     if conversation is None and "id" in names and _repeats(sample, names["id"], text):
@@ -84,9 +84,16 @@ def holds_roles(column: Iterable[Any]) -> bool:
     return users > 0 and assistants > 0 and 2 * (users + assistants + sum(map(is_unspoken_role, roles))) > len(roles)
 
 
-def is_log_record(record: Record) -> bool:
-    """Whether a message names its own conversation, so that a list of them need not be one dialogue."""
-    return any(map(_CONVERSATION.fullmatch, map(plain_name, record)))
+def spans_conversations(messages: Sequence[Any]) -> bool:
+    """Whether a list of messages has ids that part it into several conversations."""
+    for name in messages[0]:
+        plain = plain_name(name)
+        is_id = plain.endswith("id") and not (_SPEAKER.fullmatch(plain) or plain == "toolcallid")
+        if is_id or _CONVERSATION.fullmatch(plain):
+            values = [str(x[name]) for x in messages if isinstance(x, Mapping) and x.get(name) is not None]
+            if 1 < len(set(values)) < len(values):
+                return True
+    return False
 
 
 def log_exchanges(rows: Rows, layout: LogLayout, log: RowLog) -> Iterator[Exchange]:
@@ -98,6 +105,9 @@ def log_exchanges(rows: Rows, layout: LogLayout, log: RowLog) -> Iterator[Exchan
             raise log.error("expected a message, with its speaker and text")
         if not record:  # an empty row, which parts conversations that have no names
             name = name if layout.conversation is not None else log.place
+            continue
+        if not (record.get(layout.speaker) or record.get(layout.text)):
+            log.skip("with no message")
             continue
         role = _role(record.get(layout.speaker), log)
         # A spreadsheet may name a conversation only in its first row.
@@ -166,6 +176,10 @@ def _time(form: str, text: str) -> datetime:
 
 def _first(pattern: re.Pattern[str], names: Mapping[str, Any]) -> Any:
     return next((name for plain, name in names.items() if pattern.fullmatch(plain)), None)
+
+
+def _is_label(sample: Sequence[Record], name: Any) -> bool:
+    return 2 * len({str(record.get(name)) for record in sample}) <= len(sample)
 
 
 def _repeats(sample: Sequence[Record], name: Any, text: Any) -> bool:

@@ -13,7 +13,7 @@ from latentgen.corpus.messages import (
     uses_tool,
 )
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.turns import Exchange, check_turn_count, clean_text
+from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts
 from latentgen.files.formats.chat_export import REFUSAL
 
 _USER, _ASSISTANT = "user", "assistant"
@@ -54,6 +54,15 @@ def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchang
     if awaits_reply:
         asked = texts[:-1] if turns and turns[-1].speaker == _ASSISTANT else texts
         yield asked[-1] if asked else "", [], tuple(filter(None, asked[:-1]))
+
+
+def prompt_texts(prompt: Any, log: RowLog) -> list[str]:
+    """The turns that a reply follows. Where roles are given, the last of them is the user's."""
+    if not isinstance(prompt, list | tuple) or USER_ROLES.isdisjoint(map(speaker_of, prompt)):
+        return clean_texts(prompt, log)
+    turns = _turns(prompt, log)
+    asked = turns[:-1] if turns and turns[-1].speaker == _ASSISTANT else turns
+    return [" ".join(turn.said) for turn in asked if turn.said]
 
 
 def _turns(dialogue: Sequence[Any], log: RowLog) -> list[_Turn]:

@@ -70,8 +70,9 @@ def spoken_content(content: Any) -> Any:
 
 def field(message: Mapping[Any, Any], keys: tuple[str, ...]) -> Any:
     """The value of the first of these keys that the message has, whatever its case."""
-    if (value := message.get(keys[0])) is not None:
-        return value
+    for key in keys:  # the usual case, several times as fast
+        if (value := message.get(key)) is not None:
+            return value
     fields = {_plain_word(str(key)): value for key, value in message.items()}
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 

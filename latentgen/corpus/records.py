@@ -6,9 +6,9 @@ from itertools import chain, islice
 from typing import Any
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.chat_logs import SAMPLE, find_log_layout, is_log_record, log_exchanges
+from latentgen.corpus.chat_logs import SAMPLE, find_log_layout, log_exchanges, spans_conversations
 from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns
-from latentgen.corpus.dialogues import dialogue_exchanges
+from latentgen.corpus.dialogues import dialogue_exchanges, prompt_texts
 from latentgen.corpus.messages import is_message, speaker_of, uses_tool
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import (
@@ -88,12 +88,13 @@ def layout_exchanges(values: Sequence[Any], layout: Layout, log: RowLog) -> Iter
         else:
             log.skip("without a list of turns", "the dialogue column does not hold a list of turns")
         return
-    turns = [turn for position in layout.context for turn in clean_texts(values[position], log)]
+    read_context = clean_texts if layout.post else prompt_texts
+    turns = [turn for position in layout.context for turn in read_context(values[position], log)]
     if len(layout.post) > 1:
         turns.append(" ".join(text for position in layout.post for text in clean_texts(values[position], log)))
     elif layout.post:
         post = values[layout.post[0]]
-        turns += [clean_text(post, log)] if isinstance(post, str) else clean_texts(post, log) or [""]
+        turns += [clean_text(post, log)] if isinstance(post, str) else prompt_texts(post, log) or [""]
     check_turn_count(len(turns), log)
     replies = [reply for position in layout.response for reply in reply_texts(values[position], log)]
     yield turns[-1] if turns else "", replies, tuple(turns[:-1])
@@ -107,11 +108,9 @@ def _is_collection(value: Any, columns: Columns) -> bool:
     if isinstance(first, Mapping):
         if uses_tool(first, speaker_of(first)):
             return False
-        return (
-            not is_message(first)
-            or is_log_record(first)
-            or bool(find_layout(list(first), columns, "The first record").response)
-        )
+        if not is_message(first) or (first is value[0] and spans_conversations(value)):
+            return True
+        return bool(find_layout(list(first), columns, "The first record").response)
     return isinstance(first, list | tuple | Bag)
 
 

@@ -124,7 +124,8 @@ def _layout(names: Sequence[Any], columns: Columns) -> dict[str, list[Any]]:
     tiers = [[name for name in names if pattern.fullmatch(plain[name])] for pattern in _REPLY_NAMES]
     # Beside a column of references, `text` is more likely the post.
     loosest = [] if any(role_of(str(name)) == "response" for name in names) else tiers[3]
-    response = next(filter(None, [*tiers[:2], named.get("response"), tiers[2], loosest]), [])
+    likely = list(dict.fromkeys([*named.get("response", ()), *tiers[2]]))
+    response = next(filter(None, [*tiers[:2], likely, loosest]), [])
     others = [name for name in names if name not in response]
     posts = named.get("post") or [name for name in others if role_of(str(name)) == "post"]
     sure = [name for name in posts if plain[name] == "post" or name in named.get("post", ())]
@@ -139,7 +140,7 @@ def _checked_layout(names: Sequence[Any], columns: Columns, log: RowLog) -> dict
     if not layout["response"]:
         raise log.error(f"found no replies among {listed(names)}. {_ADVICE}")
     if len(layout["response"]) > 1:
-        raise log.error(f"any of {listed(layout['response'])} could be the replies. Keep one of them")
+        raise log.error(f"any of {listed(layout['response'])} could be the replies. Name the right one `prediction`")
     chosen = layout["response"][0]
     if rivals := [name for name in names if name != chosen and _REPLY_NAMES[1].fullmatch(plain_name(name))]:
         logger.warning("Note: %s: the replies are taken from %r, not from %r.", log.place, chosen, rivals[0])

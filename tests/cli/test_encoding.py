@@ -26,6 +26,19 @@ def test_every_command_that_reads_files_has_the_option(name):
     assert any("--encoding" in parameter.opts for parameter in command.params)
 
 
+def test_the_encoding_reaches_the_commands_that_load_a_model(tmp_path):
+    fixtures, greeting = Path(__file__).parents[1] / "fixtures", "おはようございます"
+    (tmp_path / "ban.txt").write_bytes(greeting.encode("shift_jis"))
+    files = ["--input", JAPANESE, "--ban-file", tmp_path / "ban.txt"]
+    assert json.loads(run("generate", fixtures / "format-2-pos-sample", *files, "--json"))["post"] == "おはよう"
+    tagged = run("acts", "tag", fixtures / "acts-format-2", "--input", tmp_path / "ban.txt", "--json")
+    assert json.loads(tagged)["text"] == greeting
+    log = f"dialogue,turn,question,system,user\n{greeting},0,O,Where to?,Bath\n"
+    (tmp_path / "log.csv").write_bytes(log.encode("shift_jis"))
+    verdict = run("trouble", "detect", fixtures / "trouble-format-1", "--input", tmp_path / "log.csv", "--json")
+    assert json.loads(verdict)["dialogue"] == greeting
+
+
 def test_the_encoding_reaches_every_file_of_a_command(tmp_path):
     assert json.loads(run("convert", JAPANESE))["responses"] == ["おはようございます"]
     assert json.loads(run("inspect", JAPANESE, "--language", "given", "--json"))["pairs"] == 1

@@ -68,6 +68,12 @@ def test_tools_and_reasoning_are_neither_post_nor_reply(between):
     assert read_bags(chat(("user", "Q"), *between, ("assistant", "A"))) == [Bag("Q", ("A",))]
 
 
+@pytest.mark.parametrize("column", ["prompt", "messages"])
+def test_a_prompt_that_ends_in_a_tools_result_gives_the_users_post(column):
+    prompt = chat(("user", "Q"), ("assistant", "Wait."), ("tool", "{}"))[0]["messages"]
+    assert read_bags([{column: prompt, "completion": "A"}]) == [Bag("Q", ("A",))]
+
+
 def test_one_conversation_beside_a_list_of_tools(tmp_path):
     record = chat(("user", "Q"), ("assistant", "A"))[0] | {"tools": [{"type": "function", "function": {"name": "f"}}]}
     assert read_bags(saved(tmp_path, "a.jsonl", json.dumps(record))) == [Bag("Q", ("A",))]
@@ -87,7 +93,9 @@ def test_a_log_gives_pairs_within_each_conversation(name):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("fenced.csv", "```csv\n" + (SAMPLES / "chatlog.csv").read_text() + "```\n"),
         ("array.json", json.dumps(LOG)),
+        ("ids.json", json.dumps(LOG).replace("conversation_id", "id")),
         ("wrapped.json", json.dumps({"messages": LOG})),
         ("lines.jsonl", "\n".join(map(json.dumps, LOG))),
         ("interleaved.jsonl", "\n".join(json.dumps(LOG[place]) for place in (0, 2, 1, 3))),
@@ -142,7 +150,11 @@ def test_a_log_that_could_be_misread_is_refused(tmp_path, text, cause):
 
 @pytest.mark.parametrize(
     "text",
-    ["author,text,comment\nAnn,A,B\nBo,C,D\n", "chat_id,role,message,reply\n1,user,A,B\n1,agent,C,D\n"],
+    [
+        "author,text,comment\nAnn,A,B\nBo,C,D\n",
+        "session_id,user_id,message,bot\n1,7,A,B\n1,7,C,D\n",
+        "chat_id,role,message,reply\n1,user,A,B\n1,agent,C,D\n",
+    ],
 )
 def test_pairs_that_name_their_authors_are_no_log(tmp_path, text):
     assert pairs(read_bags(saved(tmp_path, "a.csv", text))) == [("A", "B"), ("C", "D")]

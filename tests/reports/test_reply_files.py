@@ -75,6 +75,8 @@ def test_columns_names_the_replies_only_where_no_usual_name_does(tmp_path):
     columns = {"post": "said", "response": "gold"}
     assert texts(saved(tmp_path, "a.csv", "said,gold\nA,B\n"), columns=columns) == ["B"]
     assert texts(saved(tmp_path, "b.csv", "said,gold,prediction\nA,B,C\n"), columns=columns) == ["C"]
+    with pytest.raises(UserError, match="any of 'gold', 'output' could be the replies"):
+        texts(saved(tmp_path, "c.csv", "said,gold,output\nA,B,C\n"), columns=columns)
 
 
 def test_records_bring_their_posts_and_contexts(tmp_path):

@@ -58,15 +58,16 @@ def train_acts(
         gpus = [device] if device.type == "cuda" else []
         with explaining_lack_of_room("Keep fewer layers."), claim_folder(folder, RECORD), torch.random.fork_rng(gpus):
             record = Record.open(folder, config, rows, dev_rows)
+            first, refits = plan_stages(rows, dev_rows, config)
             if record.finished:
                 tagger = ActTagger.load(folder)
             else:
-                tagger = _build(rows, labels, config)
+                tagger = _build(first[0].train, config)
                 record.save(folder)
                 tagger.save(folder)
                 record.finish(folder, "building", 0.0)  # a slow download must not use up the budget
             record.settings = config
-            _train(tagger.place(device), record, folder, *plan_stages(rows, dev_rows, config))
+            _train(tagger.place(device), record, folder, first, refits)
         logger.info("The model is in %s. Try: latentgen acts tag %s TEXT", folder, folder)
     return tagger.eval()
 
@@ -100,7 +101,9 @@ def _warn_of_waste(rows: Sequence[Utterance], dev: Sequence[Utterance], config: 
         logger.warning("Warning: the data has no dialogue column, so %s has no context to read.", config.architecture)
 
 
-def _build(rows: Sequence[Utterance], labels: dict[str, int], config: ActsConfig) -> ActTagger:
+def _build(rows: Sequence[Utterance], config: ActsConfig) -> ActTagger:
+    """An untrained classifier, with the n-grams, subwords and label counts of these rows."""
+    labels = _count_labels(rows)
     logger.info(
         "Training on %s utterances with %d labels: %s.", f"{len(rows):,}", len(labels), " + ".join(config.voters)
     )

@@ -160,6 +160,15 @@ def test_holding_out_leaves_every_label_something_to_train_on():
     assert [row.act for row in dev] == ["common"] * 30
 
 
+def test_held_out_rows_add_no_ngrams_and_no_subwords(tmp_path):
+    rows = read_utterances(TRAIN)
+    held_out = set(hold_out(rows, seed=0)[1])
+    marked = [(f"{row.text} xqzv" if row in held_out else row.text, row.act) for row in rows]
+    tagger = train_acts(marked, out=tmp_path, **SMALL | {"steps": 2})
+    assert held_out and tagger.index.familiarity(["xqzv"]) == 0
+    assert not [piece for piece in tagger.embeddings["subwords"].tokenizer.get_vocab() if "xq" in piece]
+
+
 def test_labels_that_the_model_lacks_count_as_wrong(run, caplog):
     scores = evaluate_acts(run[0], [*UNSEEN[:3], {"text": "Do you like tea?", "act": "OC"}])
     assert (scores["accuracy"], list(scores["labels"]), scores["confusion"]) == (0.75, ["QY", "OC"], [[3, 0], [1, 0]])

@@ -9,11 +9,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from latentgen.errors import UserError
+from latentgen.server.connections import KEEP_ALIVE, ConnectionDeadlines
 from latentgen.server.guards import is_loopback
 
 _KEY = re.compile(r"[!-~]{16,}")
 _GRACE = 30  # seconds that open requests get at shutdown
-_KEEP_ALIVE = 75  # seconds; longer than clients and proxies keep a connection, so that they are the ones to close it
 
 
 def listen(host: str, port: int, api_key: str | None) -> socket.socket:
@@ -42,19 +42,21 @@ class Server(uvicorn.Server):
     """`wind_down` is called before it waits for open requests, to end those that would wait on."""
 
     def __init__(self, app: ASGIApp, wind_down: Callable[[], None] | None = None) -> None:
+        deadlines = ConnectionDeadlines(app)
         config = uvicorn.Config(
-            app,
+            deadlines,
+            http=deadlines.protocol,
             ws="none",
             lifespan="on",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE,
+            timeout_keep_alive=KEEP_ALIVE,
             timeout_graceful_shutdown=_GRACE,
         )
         super().__init__(config)
-        self._wind_down = wind_down
+        self.app, self._wind_down = app, wind_down
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         if self._wind_down:

@@ -41,7 +41,7 @@ def test_a_conversation_option_turns_conversations_on(tmp_path, monkeypatch):
     asked, served = {}, []
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("latentgen.conversation.policy.loading.load_policy", load_policy)
-    monkeypatch.setattr(Server, "run", lambda server, _: served.extend(server.config.app.openapi()["paths"]))
+    monkeypatch.setattr(Server, "run", lambda server, _: served.extend(server.app.openapi()["paths"]))
     app(
         ["serve", MODEL, "--port", "0", "--timeout", "2", "--set", "expiry=9", "--set", "beam=3"], standalone_mode=False
     )

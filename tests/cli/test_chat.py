@@ -1,12 +1,16 @@
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from latentgen import Responder
 from latentgen.cli.app import app
+from latentgen.conversation.policy import loading
 from latentgen.conversation.policy.intents_file import EXAMPLE
+from latentgen.conversation.terminal import Chat
 
+CONSENT = Path(__file__).with_name("consent.txt")
 GENERATOR = Path(__file__).parents[1] / "fixtures" / "format-2-pos-sample"
 FIRST_CHAT = [  # with the action and the intent that each line should lead to
     ("hello there!", "greet", None),
@@ -56,6 +60,34 @@ def test_a_first_chat_needs_no_model_and_trains_once(chat, caplog):
     assert "Learning" not in caplog.text
     generated = Responder.from_pretrained(GENERATOR).generate("tell me a joke")[0].text
     assert printed.splitlines()[1::2] == [f"bot> {generated}", "bot> Your balance is $1,250.40."]
+
+
+def test_the_bank_does_only_what_the_user_agreed_to(chat, monkeypatch):
+    monkeypatch.setattr(loading, "cached_tagger", remembering(loading.cached_tagger))
+    monkeypatch.setattr(loading, "read_intents", cache(loading.read_intents))
+    monkeypatch.setattr(Chat, "_next_line", after_any_time_out(Chat._next_line))
+    cases = dict(line.split(" => ") for line in CONSENT.read_text(encoding="utf-8").splitlines() if line[:1] != "#")
+    done = {}
+    for script in cases:
+        rows = map(json.loads, chat("--json", typed=script.replace(" / ", "\n")).splitlines())
+        actions = [row["details"] for row in rows if row["action"] == "inform" and row["details"]]
+        done[script] = "; ".join(" | ".join(details[name] for name in sorted(details)) for details in actions) or "-"
+    assert done == cases
+
+
+def remembering(load):
+    taggers = {}
+    return lambda subject, *rest: taggers.get(subject) or taggers.setdefault(subject, load(subject, *rest))
+
+
+def after_any_time_out(next_line):
+    """A user who waits for the bot's reply to a statement."""
+
+    def wait(chat):
+        chat._report(chat.policy.flush(chat.conversation))
+        return next_line(chat)
+
+    return wait
 
 
 def test_the_example_is_printed_to_start_from(chat):

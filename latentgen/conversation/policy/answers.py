@@ -1,12 +1,13 @@
 """Where answers come from: an intents file, a latentgen model, or both."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from latentgen.candidate import Candidate
 from latentgen.conversation.acts.taxonomy import Tagged
-from latentgen.conversation.policy.intents import Intents, Wording, word
+from latentgen.conversation.policy.details.finding import spells_out
+from latentgen.conversation.policy.intents import Intent, Intents, Wording, word
 from latentgen.conversation.policy.languages import Language
 from latentgen.conversation.policy.phrases import PHRASES
 from latentgen.errors import UserError
@@ -32,6 +33,11 @@ class Replier(Protocol):
     def generate(self, post: str, *, context: Sequence[str] = ()) -> list[Candidate]: ...
 
 
+def listing(details: Mapping[str, str]) -> str:
+    """The details in brackets, to put after a question."""
+    return f" ({', '.join(f'{name}: {value}' for name, value in details.items())})" if details else ""
+
+
 @dataclass(frozen=True)
 class Answers:
     file: Intents = field(default_factory=Intents)
@@ -51,13 +57,25 @@ class Answers:
             return None
         readings = self.tagger.tag(list(dict.fromkeys([" ".join(texts), texts[-1]])))
         found = [each for each in readings if each.act in self.file.intents and each.confidence >= threshold]
-        return max(found, key=lambda each: each.confidence).act if found else self.find_intent(texts[:-1], threshold)
+        if found:
+            return max(found, key=lambda each: each.confidence).act
+        if name := self.file.with_example(texts[-1]):  # it may have been held out, to calibrate the classifier
+            return name
+        # Names and dates that the classifier has never seen can leave it in doubt about a complete request.
+        spelled = [name for name, intent in self.file.intents.items() if spells_out(intent, texts[-1])]
+        return spelled[0] if len(spelled) == 1 else self.find_intent(texts[:-1], threshold)
 
     def generate(self, post: str, earlier: Sequence[str]) -> str | None:
         if self.responder is None:
             return None
         context = earlier[-EARLIER_TURNS:] if self.responder.blueprint.config.reads_context else ()
         return next((candidate.text for candidate in self.responder.generate(post, context=context)), None)
+
+    def confirmation(self, intent: Intent, details: Mapping[str, str], language: Language) -> str:
+        """The question that a yes must answer."""
+        if not isinstance(intent.confirm, bool):
+            return word(intent.confirm, language, details)
+        return self.phrase("confirm", language) + listing(details)
 
     def phrase(self, name: str, language: Language) -> str:
         own: Wording = self.file.phrases.get(name, {})

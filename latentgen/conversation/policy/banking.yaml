@@ -63,22 +63,16 @@ intents:
         ask:
           en: How much would you like to send?
           zh: 请问转多少钱？
-          tr: Ne kadar göndermek istersiniz? Lütfen rakamla yazın.
-        pattern:
-          - '[$€£¥₺]?\d+(?:[.,]\d+)*(?: ?(?:k\b|bin\b|[百千万]))?(?: ?(?:dollars?|euros?|pounds?|[Tt][Ll]|lira|元|块钱?))?'
-          - '[一二两三四五六七八九]?[十百千万][零一二两三四五六七八九十百千万]*(?![别不])(?:元|块钱?)?|[一二两三四五六七八九][元块]'
+          tr: Ne kadar göndermek istersiniz?
+        type: amount
       payee:
         ask:
           en: Who should I send it to?
           zh: 请问转给谁？
           tr: Kime göndereyim?
-        pattern:
-          - '\b[Tt]o ((?:my \w+)|[A-Z]\w+(?: [A-Z]\w+)?)'
-          - '(?:\d.* |\bit |^)to ([a-z]+)(?: please| instead)?[.!?]?$'
-          - '[给向](?!我[转汇打])(\w{1,4}?)(?=[转汇打\d吧，。]|$)'
-          - '\b((?:[A-ZÇĞİÖŞÜ]\w+ )?\w+)[''’]y?[ae]\b'
-          - '\b((?:anne|baba|abla|abi|kardeşi|eşi|oğlu|kızı)m)[ae]\b'
+        type: person
         any_answer: true
+    verbs: [send, transfer, pay, 转, 转账, 汇, 汇款, gönder, yolla, aktar]
     confirm:
       en: Shall I send {amount} to {payee}?
       zh: 确认向{payee}转账{amount}吗？
@@ -106,6 +100,7 @@ intents:
           zh: 我可以为您挂失并补发新卡。请问卡号后四位是多少？
           tr: Kartı kapatıp yenisini gönderebilirim. Son dört hanesi nedir?
         pattern: '(?<!\d)\d{4}(?!\d)'
+    verbs: [block, block the card, block my card, freeze, 挂失, 冻结, kapat, bloke et, bloke edin]
     confirm:
       en: Shall I block the card ending in {digits}?
       zh: 确认挂失尾号{digits}的卡吗？

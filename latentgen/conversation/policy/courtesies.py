@@ -1,7 +1,6 @@
-"""Words that tell apart what one act lumps together: a greeting, thanks and a goodbye; a yes and a "yes, but"."""
+"""Words that tell apart what one act lumps together: a greeting, thanks and a goodbye."""
 
 import re
-from collections.abc import Iterable
 
 from latentgen.conversation.policy.transitions import Event
 from latentgen.text.folding import fold
@@ -22,23 +21,11 @@ _GREETING = _cues(
     r"|merhaba\w*|meraba|mrb|selam\w*|slm|sa|gunaydin|alo|nasilsin\w*|naber",
     "[你您家]好|嗨|嘿|喂|哈[喽啰]|早|[午上]好|在吗|在不在|有人吗",
 )
-_RESERVATION = _cues(
-    r"but|instead|except|unless|only if|rather|actually|wait|change|make it|(?<!why )not"
-    r"|ama|ancak|fakat|yalniz|degil|yerine|degistir\w*|bekle\w*",
-    "但|不过|可是|改|换|等等|等一下|不是|除非",
-)
-_NUMBER = re.compile(r"\d+")
 _EITHER = re.compile(r"\b(good day|iyi (gunler|aksamlar|calismalar)|kolay gelsin)\b")
 _THANKS = _cues(
     r"thank\w*|thx|thnx|ty|cheers|appreciate\w*|helpful|tesekkur\w*|tsk\w*|sag ?ol\w*|eyvallah|saglik|minnettar\w*",
     "谢|蟹蟹|辛苦|麻烦[你您]了|帮大忙",
 )
-
-
-def qualified(text: str, details: Iterable[str]) -> bool:
-    """Whether a yes comes with a reservation, or with a number that the bot did not ask about."""
-    known = {number for detail in details for number in _NUMBER.findall(detail)}
-    return bool(_RESERVATION.search(fold(text))) or not known.issuperset(_NUMBER.findall(text))
 
 
 def courtesy(text: str, *, under_way: bool) -> Event | None:

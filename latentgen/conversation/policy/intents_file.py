@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from latentgen.conversation.policy.details.finding import TYPES
 from latentgen.conversation.policy.intents import PLACEHOLDER, Detail, Intent, Intents, Wording
 from latentgen.conversation.policy.languages import LANGUAGES, Language, guess_language
 from latentgen.conversation.policy.outline import Outline, Place
@@ -29,7 +30,7 @@ class _Reader:
         self._language: Language = "en"  # of texts that name none
 
     def read(self) -> Intents:
-        top = self._fields(self._content, (), ["intents", "phrases", OUT_OF_SCOPE], required=["intents"])
+        top = self._fields(self._content, (), ["intents", "phrases", OUT_OF_SCOPE, "yes_words"], required=["intents"])
         named = self._fields(top["intents"], ("intents",))
         if not named:
             raise self._fault(("intents",), "there are no intents.")
@@ -43,10 +44,11 @@ class _Reader:
             {name: self._intent(value, ("intents", name)) for name, value in named.items()},
             {name: self._wording(value, ("phrases", name)) for name, value in phrases.items()},
             self._new_examples(top.get(OUT_OF_SCOPE, []), (OUT_OF_SCOPE,), OUT_OF_SCOPE),
+            tuple(self._texts(top.get("yes_words", []), ("yes_words",))),
         )
 
     def _intent(self, value: Any, place: Place) -> Intent:
-        keys = ["examples", "answer", "details", "confirm", "hand_over"]
+        keys = ["examples", "answer", "details", "confirm", "hand_over", "verbs"]
         fields = self._fields(value, place, keys, required=keys[:2])
         examples = self._new_examples(fields["examples"], (*place, "examples"), place[-1])
         if len(examples) < 2:
@@ -61,6 +63,7 @@ class _Reader:
             details,
             self._wording(fields["confirm"], (*place, "confirm"), details) if confirm is None else confirm,
             self._switch(fields.get("hand_over", False), (*place, "hand_over")),
+            tuple(self._texts(fields.get("verbs", []), (*place, "verbs"))),
         )
 
     def _detail(self, value: Any, place: Place, earlier: Collection[str]) -> Detail:
@@ -68,15 +71,20 @@ class _Reader:
             raise self._fault(place, f"a detail's name is one word that starts with a letter, not '{place[-1]}'.")
         if isinstance(value, str):
             return Detail(self._wording(value, place, earlier))
-        fields = self._fields(value, place, ["ask", "pattern", "any_answer"], required=["ask"])
+        fields = self._fields(value, place, ["ask", "type", "pattern", "any_answer"], required=["ask"])
+        kind = self._text(fields["type"], (*place, "type")) if "type" in fields else None
+        if kind is not None and kind not in TYPES:
+            raise self._fault((*place, "type"), f"there is no type {kind!r}. The types are: {', '.join(TYPES)}.")
         try:
             patterns = tuple(map(re.compile, self._texts(fields.get("pattern", []), (*place, "pattern"))))
         except (re.error, OverflowError) as error:
             raise self._fault((*place, "pattern"), f"the pattern is not a regular expression: {error}.") from None
-        any_answer = self._switch(fields.get("any_answer", not patterns), (*place, "any_answer"))
-        if not (patterns or any_answer):
-            raise self._fault(place, f"nothing could give {_path(place)}: it needs a pattern, or any_answer: true.")
-        return Detail(self._wording(fields["ask"], (*place, "ask"), earlier), patterns, any_answer)
+        any_answer = self._switch(fields.get("any_answer", not (patterns or kind)), (*place, "any_answer"))
+        if not (patterns or kind or any_answer):
+            raise self._fault(
+                place, f"nothing could give {_path(place)}: it needs a pattern, a type, or any_answer: true."
+            )
+        return Detail(self._wording(fields["ask"], (*place, "ask"), earlier), patterns, any_answer, kind)
 
     def _new_examples(self, value: Any, place: Place, owner: str | int) -> tuple[str, ...]:
         examples = [self._text(legible(text), place) for text in self._texts(value, place)]

@@ -7,8 +7,11 @@ from typing import Any
 
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy.answers import Answers, Tagger
-from latentgen.conversation.policy.courtesies import courtesy, qualified
-from latentgen.conversation.policy.languages import guess_language
+from latentgen.conversation.policy.consent import is_plain_yes
+from latentgen.conversation.policy.courtesies import courtesy
+from latentgen.conversation.policy.details.reading import Reading, read_details
+from latentgen.conversation.policy.details.times import find_times
+from latentgen.conversation.policy.languages import LANGUAGES, guess_language
 from latentgen.conversation.policy.problems import Detector, previous_turn_went_wrong
 from latentgen.conversation.policy.settings import PolicySettings
 from latentgen.conversation.policy.state import Action, Conversation, Message
@@ -31,6 +34,7 @@ _EVENTS = {
 _SETTLING = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
 _WITHDRAWING = (Event.REJECT, Event.INCORRECT, Event.GOODBYE, Event.WEAK)
 _LONGEST_NAME = 2  # words, of about two characters in Chinese
+_INTERRUPTING = 0.8  # the confidence that another intent needs, to be found in a statement that could be an answer
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,11 @@ class Policy:
                 f"The acts model has the label '{unknown[0]}', and the policy knows only {', '.join(_EVENTS)} and OC."
             )
 
-    def hear(self, conversation: Conversation, text: str) -> list[Outcome]:
-        """Take a user's message. Its outcome is last, after that of a time-out that was overdue. A blank has none."""
+    def hear(self, conversation: Conversation, text: str, *, crossed: bool = False) -> list[Outcome]:
+        """Take a user's message. Its outcome is last, after that of a time-out that was overdue. A blank has none.
+
+        A `crossed` message was sent before the user saw the bot's last reply, so it does not answer that.
+        """
         outcomes = self.tick(conversation)
         if not (text := legible(text)):
             return outcomes
@@ -80,7 +87,7 @@ class Policy:
         message.act, message.confidence = tagged.act, float(tagged.confidence)
         conversation.transcript.append(message)
         event = self._event(conversation, tagged)
-        if outcomes and conversation.state in PENDING and event not in _WITHDRAWING:
+        if self._misses_question(conversation, event, crossed or bool(outcomes)):
             return [*outcomes, self._fire(conversation, Event.CROSSED, tagged)]
         if given := self._details(conversation, event, tagged):
             event = Event.DETAIL
@@ -115,45 +122,76 @@ class Policy:
         return [self._fire(conversation, Event.RELEASE)]
 
     def _event(self, conversation: Conversation, tagged: Tagged) -> Event:
+        if conversation.state is State.CONFIRMING and self._consents(conversation, tagged):
+            return Event.ACCEPT
         if tagged.confidence < self.settings.threshold:
             return Event.UNSURE
-        if tagged.act == "AA" and conversation.state is State.CONFIRMING:  # what follows may not be undone
-            hedged = qualified(tagged.text, conversation.details.values())
-            return Event.HALF_ACCEPT if hedged or tagged.confidence < self.settings.confirm_threshold else Event.ACCEPT
+        if tagged.act == "AA" and conversation.state is State.CONFIRMING:
+            return Event.HALF_ACCEPT
         if tagged.act != "OC":
             return _EVENTS[tagged.act]
         replies = (message.action for message in reversed(conversation.transcript) if message.action)
         under_way = next(replies, Action.GREET) not in (Action.GREET, Action.CLOSE)
         return courtesy(tagged.text, under_way=under_way) or (Event.THANKS if under_way else Event.GREETING)
 
-    def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> dict[str, str]:
-        """What the text gives or corrects of the pending intent. "Yes, but make it 70" is not a yes."""
-        if conversation.state not in PENDING:
-            return {}
-        # "No, 70" is a correction only where the bot will ask again. Elsewhere it could carry the intent out.
-        corrects = conversation.state is State.CONFIRMING and event in (Event.REJECT, Event.INCORRECT)
-        if event in _WITHDRAWING and not corrects:
-            return {}
+    def _consents(self, conversation: Conversation, tagged: Tagged) -> bool:
+        if (tagged.confidence if tagged.act == "AA" else 0) < self.settings.confirm_threshold:
+            return False
+        said = [message for message in conversation.transcript if message.speaker == "bot"]
+        question, after_answer = (said[-1].text, said[-1].action is Action.INFORM) if said else ("", False)
+        file = self.answers.file
+        intent = file.intents[conversation.intent or ""]
+        return is_plain_yes(tagged.text, intent, conversation.details, question, file.yes_words, after_answer)
+
+    def _misses_question(self, conversation: Conversation, event: Event, crossed: bool) -> bool:
+        """Whether the message would answer a question that the user has not seen. A correction still counts."""
+        if conversation.state is State.ASKING:
+            return crossed and event not in _WITHDRAWING
+        if conversation.state is not State.CONFIRMING or event is not Event.ACCEPT:
+            return False
+        # The intents file may have changed since the question was asked.
+        asked = next((message.text for message in reversed(conversation.transcript) if message.speaker == "bot"), "")
+        intent = self.answers.file.intents[conversation.intent or ""]
+        questions = (self.answers.confirmation(intent, conversation.details, language) for language in LANGUAGES)
+        return crossed or not asked.startswith(tuple(questions))
+
+    def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> Reading:
+        """What the text gives or corrects of the pending intent."""
+        confirming = conversation.state is State.CONFIRMING
+        if conversation.state not in PENDING or (confirming and event is Event.ACCEPT):
+            return Reading()
         text, intent = tagged.text, self.answers.file.intents[conversation.intent or ""]
-        # A name says nothing of an intent, though a classifier may find one in it.
-        sentence = len(text.split()) > _LONGEST_NAME or (guess_language(text) == "zh" and len(text) > 2 * _LONGEST_NAME)
-        may_digress = event is Event.REQUEST or (event in (Event.STATEMENT, Event.UNSURE) and sentence)
-        threshold = self.settings.intent_threshold if event is Event.REQUEST else self.settings.confirm_threshold
-        asked_for = self.answers.find_intent([text], threshold) if may_digress else None
-        if asked_for not in (None, conversation.intent):
-            return {}
-        missing = intent.missing(conversation.details)
-        found = intent.find([*missing, *(name for name in intent.details if name not in missing)], text)
-        changed = {name: value for name, value in found.items() if conversation.details.get(name) != value}
-        whole = text.rstrip(".!。！ ")
-        if not missing or missing[0] in found or not intent.details[missing[0]].any_answer or not whole:
-            return changed
+        reading = read_details(intent, conversation.details, text, answering=True)
+        if event in _WITHDRAWING:
+            # "No, 70" is a correction only where the bot will ask again. Elsewhere it could carry the intent out.
+            corrects = reading.corrects or (confirming and event in (Event.REJECT, Event.INCORRECT))
+            return reading if intent.confirm and reading.values and corrects else Reading()
+        asked_for = self._intent_asked_for(event, text)
+        if asked_for not in (None, conversation.intent) and not (reading.corrects and reading.values):
+            return Reading()
+        missing, whole = intent.missing(conversation.details), text.rstrip(".!。！ ")
+        if not missing or missing[0] in reading.values or (reading.corrects and reading.values):
+            return reading
+        detail = intent.details[missing[0]]
+        if not (whole and detail.any_answer) or is_plain_yes(text, intent, {}, "", self.answers.file.yes_words):
+            return reading
+        if detail.type and (reading or find_times(text)):
+            return reading
         # "12 High Street" is the address asked for, not a new amount; and a bare name is easily taken for a greeting.
         if event in (Event.STATEMENT, Event.UNSURE) or (tagged.act == "OC" and not courtesy(text, under_way=True)):
-            return {missing[0]: whole}
-        if tagged.act == "SR" and not (changed or asked_for):  # "I want a cheaper plan" may be the reason asked for
-            return {missing[0]: whole}
-        return changed
+            return Reading({missing[0]: whole})
+        if tagged.act == "SR" and not (reading.values or asked_for):  # "I want a cheaper plan" may be the reason
+            return Reading({missing[0]: whole})
+        return reading
+
+    def _intent_asked_for(self, event: Event, text: str) -> str | None:
+        # A name says nothing of an intent, though a classifier may find one in it.
+        sentence = len(text.split()) > _LONGEST_NAME or (guess_language(text) == "zh" and len(text) > 2 * _LONGEST_NAME)
+        if event is Event.REQUEST:
+            return self.answers.find_intent([text], self.settings.intent_threshold)
+        if event in (Event.STATEMENT, Event.UNSURE) and sentence:
+            return self.answers.find_intent([text], _INTERRUPTING)
+        return None
 
     def _follow_language(self, conversation: Conversation, text: str) -> None:
         language = guess_language(text) if conversation.language else guess_language(text, least_evidence=1)
@@ -165,9 +203,10 @@ class Policy:
         conversation: Conversation,
         event: Event,
         tagged: Tagged | None = None,
-        given: dict[str, str] | None = None,
+        given: Reading | None = None,
     ) -> Outcome:
-        steps = Steps(self.answers, self.settings, conversation, event, tagged.text if tagged else "", given or {})
+        text = tagged.text if tagged else ""
+        steps = Steps(self.answers, self.settings, conversation, event, text, given or Reading())
         move = getattr(steps, TRANSITIONS[conversation.state, event])()
         now = self.clock()
         conversation.transcript += [Message(speaker="bot", text=x, time=now, action=move.action) for x in move.replies]

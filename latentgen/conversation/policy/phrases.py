@@ -50,6 +50,21 @@ PHRASES: dict[str, dict[Language, str]] = {
         "tr": "Özür dilerim, yanlış anlamışım. Ne istediğinizi tekrar anlatır mısınız?",
     },
     "missed": {"en": "Sorry, I didn't catch that.", "zh": "抱歉，我没听明白。", "tr": "Üzgünüm, anlayamadım."},
+    "one_at_a_time": {
+        "en": "That could be more than one thing, so let's take one at a time.",
+        "zh": "您提到的不止一项，我们一项一项来。",
+        "tr": "Birden fazla şey belirttiniz; sırayla ilerleyelim.",
+    },
+    "unclear_change": {
+        "en": "I want to get that change right, so let me ask again.",
+        "zh": "为免改错，我再和您核对一下。",
+        "tr": "Değişikliği doğru almak için yeniden sorayım.",
+    },
+    "only_now": {
+        "en": "I can only do this now, not at another time.",
+        "zh": "我只能现在办理，不能预约其他时间。",
+        "tr": "Bu işlemi yalnızca şimdi yapabilirim, başka bir zamana planlayamam.",
+    },
     "hand_over": {
         "en": "I'm passing you to a person, who can see our conversation.",
         "zh": "正在为您转接人工客服，客服可以看到我们的对话记录。",

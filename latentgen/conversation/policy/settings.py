@@ -6,7 +6,9 @@ from latentgen.conversation.policy.languages import Language
 
 class PolicySettings(Section):
     threshold: float = Field(0.5, ge=0, le=1, description="Below this confidence, the act is ignored.")
-    confirm_threshold: float = Field(0.8, ge=0, le=1, description="The confidence that a yes needs, to confirm.")
+    confirm_threshold: float = Field(
+        0, ge=0, le=1, description="Above 0, a plain yes confirms only if it is also tagged AA with this confidence."
+    )
     intent_threshold: float = Field(0.45, ge=0, le=1, description="Below this confidence, no intent is found.")
     timeout: float = Field(5, ge=0, description="Seconds of silence before collected statements are acted on.")
     expiry: float = Field(600, gt=0, description="Seconds before an unanswered question of the bot's is dropped.")

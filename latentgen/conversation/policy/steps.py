@@ -1,8 +1,10 @@
 """What each step of the table does to a conversation, and what the bot says."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from latentgen.conversation.policy.answers import Answers
+from latentgen.conversation.policy.answers import Answers, listing
+from latentgen.conversation.policy.details.reading import Reading, read_details
+from latentgen.conversation.policy.details.times import find_times
 from latentgen.conversation.policy.intents import Intent, Wording, word
 from latentgen.conversation.policy.languages import Language
 from latentgen.conversation.policy.settings import PolicySettings
@@ -10,6 +12,7 @@ from latentgen.conversation.policy.state import Action, Conversation, Reason
 from latentgen.conversation.policy.transitions import Event, State
 
 _MOST_CONTEXT = 8  # statements
+_QUESTIONS = (Action.ASK, Action.CONFIRM)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Steps:
     conversation: Conversation
     event: Event
     text: str = ""
-    given: dict[str, str] = field(default_factory=dict)  # the details in the text
+    given: Reading = field(default_factory=Reading)  # what the text says of the details
 
     def greet(self) -> Move:
         return self._settle(State.LISTENING, Action.GREET, "greeting")
@@ -77,9 +80,17 @@ class Steps:
         return self._begin(name, [self.text])
 
     def fill(self) -> Move:
-        self.conversation.details |= self.given
-        self.conversation.clarifications = 0
-        return self._advance()
+        conversation, was_confirming = self.conversation, self.conversation.state is State.CONFIRMING
+        conversation.details = self.given.apply(conversation.details)
+        if self.given.values:
+            conversation.clarifications = 0
+        elif hand_over := self._give_up():
+            return hand_over
+        move = self._advance()
+        if was_confirming and move.action is Action.CONFIRM:  # a file's question may leave out what has changed
+            unseen = {name: value for name, value in self.given.values.items() if value not in move.replies[-1]}
+            move = replace(move, replies=(move.replies[-1] + listing(unseen),))
+        return replace(move, replies=(*self._notices(self.given, [self.text]), *move.replies))
 
     def carry_out(self) -> Move:
         self.conversation.clarifications = 0
@@ -91,13 +102,12 @@ class Steps:
             conversation.state = State.ASKING
             return self._about_intent(Action.ASK, self._word(intent.details[missing[0]].ask))
         conversation.state = State.CONFIRMING
-        if not isinstance(intent.confirm, bool):
-            return self._about_intent(Action.CONFIRM, self._word(intent.confirm))
-        listed = ", ".join(f"{name}: {value}" for name, value in conversation.details.items())
-        return self._about_intent(Action.CONFIRM, self._phrase("confirm") + (f" ({listed})" if listed else ""))
+        question = self.answers.confirmation(intent, conversation.details, self._language)
+        return self._about_intent(Action.CONFIRM, question)
 
     def ask_again(self) -> Move:
-        return self._give_up() or self._about_intent(Action.CLARIFY, self._phrase("missed"), *self.remind().replies)
+        notices = self._notices(Reading(), [self.text]) or [self._phrase("missed")]
+        return self._give_up() or self._about_intent(Action.CLARIFY, *notices, *self.remind().replies)
 
     def clarify(self) -> Move:
         if self.event is Event.INCORRECT and self.conversation.state is State.ANSWERED:
@@ -127,9 +137,19 @@ class Steps:
     def _begin(self, name: str, texts: list[str]) -> Move:
         self._enter(State.ASKING)
         self.conversation.intent = name
-        for text in reversed(texts):  # the latest word on a detail holds
-            self.conversation.details |= self._intent.find(self._intent.missing(self.conversation.details), text)
-        return self._advance()
+        reading = Reading()
+        for text in texts:  # the latest word on a detail holds
+            reading = read_details(self._intent, self.conversation.details, text) or replace(reading, doubted=())
+            self.conversation.details = reading.apply(self.conversation.details)
+        notices, move = self._notices(replace(reading, doubted=()), texts), self._advance()
+        return replace(move, replies=(*notices, *move.replies)) if move.action in _QUESTIONS else move
+
+    def _notices(self, reading: Reading, texts: list[str]) -> list[str]:
+        """What the user must know before the next question: which of their words the bot will not act on."""
+        names = ["one_at_a_time"] if reading.several else ["unclear_change"] if reading.doubted else []
+        if self._intent.takes_no_time and any(map(find_times, texts)):
+            names.append("only_now")
+        return list(map(self._phrase, names))
 
     def _advance(self, *, confirmed: bool = False) -> Move:
         intent = self._intent

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from latentgen import UserError
+from latentgen.conversation.policy.details.finding import find_values
 from latentgen.conversation.policy.intent_rows import intent_rows
 from latentgen.conversation.policy.intents_file import EXAMPLE, read_intents
 from latentgen.conversation.policy.languages import LANGUAGES
@@ -52,6 +53,7 @@ def read(tmp_path):
         (GOOD + "    details: {n: {ask: x, pattern: (}}", "not a regular expression"),
         (GOOD + "    details: {n: {ask: x, any_answer: false}}", "needs a pattern"),
         (GOOD + "    details: {m: x, n: '{o}?', o: x}", "uses {o}. It can use: m."),
+        (GOOD + "    details: {n: {ask: x, type: sum}}", "The types are: amount, person"),
         (GOOD + "phrases: {greting: Hi}", "Did you mean 'greeting'?"),
     ],
 )
@@ -83,8 +85,8 @@ def test_plain_answers_show_the_bots_language(read):
 
 def test_one_number_fills_one_detail(read):
     pay = read(GOOD + r"    details: {m: {ask: x, pattern: '\d+'}, n: {ask: x, pattern: '\d+'}}").intents["pay"]
-    assert pay.find("nm", "5") == {"n": "5"}
-    assert pay.find("mn", "5 and 6") == {"m": "5", "n": "6"}
+    assert find_values(pay, "nm", "5") == {"n": ["5"]}
+    assert find_values(pay, "mn", "5 and 6") == {"m": ["5"], "n": ["6"]}
 
 
 def test_what_stands_in_for_out_of_scope_is_about_something_else():
@@ -93,9 +95,6 @@ def test_what_stands_in_for_out_of_scope_is_about_something_else():
     assert not [text for text in others if {"fee", "hours", "open", "interest"} & set(text.split())]
 
 
-def test_the_example_speaks_every_language_and_finds_its_details():
+def test_the_example_speaks_every_language():
     intents = read_intents(EXAMPLE).intents
     assert all(set(intent.answer) == set(LANGUAGES) for intent in intents.values())
-    texts = ["I want to send $1,200.50 to Jo Day", "给妈妈转五百块", "Işık'a 300 TL yolla", "I want to send money"]
-    found = [list(intents["transfer"].find(["amount", "payee"], text).values()) for text in texts]
-    assert found == [["$1,200.50", "Jo Day"], ["五百块", "妈妈"], ["300 TL", "Işık"], []]

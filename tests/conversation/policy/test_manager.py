@@ -147,6 +147,16 @@ def test_a_model_answers_alone_or_when_no_intent_does():
     assert both.says("it rains", "why?") == "what hours? / We open at nine. / it rains why?"
 
 
+def test_a_model_with_no_reply_leads_to_a_clarification():
+    silent = Echo()
+    silent.generate = lambda post, context: []
+    assert Bot(None, silent).says("why?") == SAY["not_understood"]
+
+
+def test_an_intents_own_example_is_recognised_even_if_the_classifier_misses_it():
+    assert Bot(threshold=1).play("When do you open?").intent == "hours"
+
+
 def test_unfit_parts_are_refused():
     with pytest.raises(UserError, match="intents, a model or both"):
         Answers()

@@ -109,7 +109,7 @@ def test_a_refusal_supplies_no_detail(refusal, state):
 
 @pytest.mark.parametrize("hedge", ["yes, but make it seventy", "yes 5, I mean 70", "evet ama yarın", "好，不过改一下"])
 def test_a_qualified_yes_does_not_confirm(hedge):
-    assert Bot().play("send 5 to Ann", hedge).state == "confirming"
+    assert Bot().play("send 5 to Ann", hedge).state in ("confirming", "asking")
 
 
 def test_a_statement_about_another_intent_is_not_taken_for_a_detail():

@@ -30,6 +30,11 @@ class Keyboard:
             raise line
         return line
 
+    @property
+    def typed_ahead(self) -> int:
+        """Lines that were typed and not yet taken. Piped input is a script, whose lines each follow a reply."""
+        return self._lines.qsize() if self.is_terminal else 0
+
     def _read(self) -> None:
         try:
             for block in self._blocks():

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from latentgen.conversation.keyboard import Keyboard
 from latentgen.conversation.policy.manager import Outcome, Policy
 from latentgen.conversation.policy.state import Action, Conversation
-from latentgen.conversation.policy.transitions import Event, State
+from latentgen.conversation.policy.transitions import PENDING, Event, State
+from latentgen.conversation.privacy import make_private
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
 from latentgen.files.text import read_text
@@ -35,7 +36,9 @@ def open_conversation(path: Path | None) -> Conversation:
         content = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError):
         raise UserError(f"{path} is not a saved conversation, or is cut short. Give a new file name.") from None
-    return Conversation.from_json(content, str(path))
+    conversation = Conversation.from_json(content, str(path))
+    make_private(path)
+    return conversation
 
 
 @dataclass
@@ -46,12 +49,17 @@ class Chat:
     state_file: Path | None = None
     show: bool = False
     as_json: bool = False
+    _crossed: int = field(default=0, init=False)  # waiting lines that were typed before the last reply was shown
 
     def run(self) -> None:
         policy, conversation = self.policy, self.conversation
         if conversation.state is State.HANDED_OVER:
             self._note(f"A person has this conversation. Type {RELEASE} to give it back to the bot.")
-        self._report(policy.tick(conversation))
+        if outcomes := policy.tick(conversation):
+            self._report(outcomes)
+        elif conversation.state in PENDING and conversation.transcript and self.keyboard.is_terminal:
+            self._crossed = self.keyboard.typed_ahead
+            self._note(f"The bot had asked: {conversation.transcript[-1].text}")
         try:
             while (line := self._next_line()) != QUIT:
                 self._report(self._take(line))
@@ -70,10 +78,11 @@ class Chat:
         if line is None:
             self._end_prompt()
             return self.policy.tick(self.conversation)
+        crossed, self._crossed = self._crossed > 0, max(self._crossed - 1, 0)
         if line != RELEASE:
             if line and not (self.keyboard.is_terminal or self.as_json):
                 _print(f"you> {line}")
-            return self.policy.hear(self.conversation, line)
+            return self.policy.hear(self.conversation, line, crossed=crossed)
         try:
             return self.policy.release(self.conversation)
         except UserError as error:
@@ -82,7 +91,9 @@ class Chat:
 
     def _report(self, outcomes: list[Outcome]) -> None:
         if outcomes and self.state_file:
-            write_json(self.state_file, self.conversation.to_json())
+            write_json(self.state_file, self.conversation.to_json(), private=True)
+        if any(outcome.replies for outcome in outcomes):
+            self._crossed = self.keyboard.typed_ahead
         for outcome in outcomes:
             if self.as_json:
                 print(json.dumps(self._row(outcome), ensure_ascii=False), flush=True)

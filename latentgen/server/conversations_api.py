@@ -35,6 +35,9 @@ class Turn(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello"}]})
 
     text: Annotated[str, Field(max_length=2000, description="The user's message."), AfterValidator(_not_blank)]
+    seen: int | None = Field(
+        None, ge=0, le=_LARGEST_NUMBER, description="The last event `id` that the user had seen when they wrote it."
+    )
 
 
 class Event(BaseModel):
@@ -73,7 +76,7 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
     @router.post("/conversations/{name}/turns")
     async def send_turn(name: Name, body: Turn) -> Heard:
         """Give the bot a user's message, and get its action and any replies. The first turn starts the conversation."""
-        *overdue, own = await desk.hear(name, body.text)
+        *overdue, own = await desk.hear(name, body.text, body.seen)
         return Heard.model_validate(own | {"overdue": overdue})
 
     @router.get("/events")

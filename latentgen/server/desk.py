@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
 from latentgen.candidate import Candidate
@@ -40,12 +40,20 @@ class _BatchedResponder:
         return asyncio.run_coroutine_threadsafe(answers, self.loop).result()[0]
 
 
+@dataclass
+class _Queue:
+    """The changes to one conversation that are waiting or in progress."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    replies: int = 0  # that they have made
+
+
 class Desk:
     def __init__(self, policy: Policy, store: Store, generation: Generation) -> None:
         self.store, self._responder = store, _BatchedResponder(generation)
         self._policy = replace(policy, answers=replace(policy.answers, responder=self._responder))
         self._pool = ThreadPoolExecutor(_AT_ONCE, "turn")
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[str, _Queue] = WeakValueDictionary()
         self._news = asyncio.Event()
         self._closing = False
 
@@ -65,13 +73,17 @@ class Desk:
         self._closing = True
         self._announce()
 
-    async def hear(self, name: str, text: str) -> list[Row]:
+    async def hear(self, name: str, text: str, seen: int | None = None) -> list[Row]:
+        """`seen` is the last event that the user had seen. The text does not answer a question asked after it."""
         arrived = self._policy.clock()  # a turn that came in time must not lose to the time-out while it waits here
+        queue = self._queues.setdefault(name, _Queue())
+        replies_at_arrival = queue.replies
 
         def hear(conversation: Conversation) -> list[Outcome]:
             if len(conversation.transcript) >= MOST_MESSAGES:
                 raise Refusal(409, f"This conversation is at the limit of {MOST_MESSAGES:,} messages. Start another.")
-            return replace(self._policy, clock=lambda: arrived).hear(conversation, text)
+            crossed = queue.replies > replies_at_arrival or (seen is not None and self.store.has_replied(name, seen))
+            return replace(self._policy, clock=lambda: arrived).hear(conversation, text, crossed=crossed)
 
         return await self._change(name, hear, create=True)
 
@@ -88,7 +100,8 @@ class Desk:
         return await asyncio.to_thread(self._load, name)
 
     async def delete(self, name: str) -> None:
-        async with self._locks.setdefault(name, asyncio.Lock()):
+        queue = self._queues.setdefault(name, _Queue())
+        async with queue.lock:
             if not await asyncio.to_thread(self.store.delete, name):
                 raise _unknown(name)
 
@@ -114,8 +127,10 @@ class Desk:
             events = [_event(outcome, conversation, now) for outcome in outcomes]
             return self.store.save(name, conversation, events, now) if events else []
 
-        async with self._locks.setdefault(name, asyncio.Lock()):
+        queue = self._queues.setdefault(name, _Queue())
+        async with queue.lock:
             events = await asyncio.get_running_loop().run_in_executor(self._pool, apply)
+            queue.replies += sum(len(event["replies"]) for event in events)
         self._announce()
         return events
 

@@ -10,11 +10,13 @@ from typing import Any
 
 from latentgen.conversation.policy.state import Conversation
 from latentgen.conversation.policy.transitions import State
+from latentgen.conversation.privacy import make_private
 from latentgen.errors import UserError
 from latentgen.files.versioned import check_version
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"ltgn")
+_FILES = ("", "-wal", "-shm", "-journal")  # endings of the database and of what SQLite keeps beside it
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE conversations (id TEXT PRIMARY KEY, content TEXT NOT NULL, deadline REAL, waiting_since REAL);
@@ -56,11 +58,14 @@ class Store:
         try:
             self._database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
             (owner,), (version,) = run("PRAGMA application_id").fetchone(), run("PRAGMA user_version").fetchone()
-            if not (owner or version or run("SELECT 1 FROM sqlite_master").fetchone()):
-                self._database.executescript(_SCHEMA)
-            elif owner != _APPLICATION_ID:
+            is_new = not (owner or version or run("SELECT 1 FROM sqlite_master").fetchone())
+            if not is_new and owner != _APPLICATION_ID:
                 raise UserError(f"{path} is another program's database. Give a new file name with --database.")
             check_version(path, version, FORMAT_VERSION)
+            for ending in _FILES:  # those that SQLite makes later get the database's mode
+                make_private(Path(f"{path.resolve()}{ending}"))
+            if is_new:
+                self._database.executescript(_SCHEMA)
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON")
         except sqlite3.Error as error:
             if error.sqlite_errorname.startswith("SQLITE_BUSY"):
@@ -96,6 +101,11 @@ class Store:
         query = f"SELECT id, conversation, content FROM events WHERE id > ? {only} ORDER BY id LIMIT ?"
         rows = self._run(query, after, *values, limit)
         return [{"id": number, "conversation": owner, **json.loads(content)} for number, owner, content in rows]
+
+    def has_replied(self, name: str, after: int) -> bool:
+        """Whether the bot has said anything in this conversation since that event."""
+        rows = self._run("SELECT content FROM events WHERE conversation = ? AND id > ?", name, after)
+        return any(json.loads(content)["replies"] for (content,) in rows)
 
     def waiting(self, limit: int, offset: int) -> list[tuple[str, float, Conversation]]:
         """Those that await a person, each with the time since when, longest first."""

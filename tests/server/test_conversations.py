@@ -1,13 +1,17 @@
+import os
 import sqlite3
+import stat
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from latentgen.conversation.policy.state import Conversation
 from latentgen.errors import UserError
+from latentgen.server.desk import Desk
 from latentgen.server.store import Store
 from tests.conversation.policy.scripted import Bot
-from tests.server.running import answer_on, serving
+from tests.server.running import answer_on, serving, until
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "conversations-db-1.sql"
 
@@ -101,6 +105,74 @@ def test_turns_at_once_are_all_kept_and_share_the_models_batches(start, gate):
         transcript = client.ok("GET", "/v1/conversations/ann")["transcript"]
         assert [each["speaker"] for each in transcript] == ["user", "bot"] * 3
         assert client.ok("GET", "/v1/events?conversation=cat&wait=50")[0]["replies"]  # though she left
+
+
+def test_a_yes_that_waited_behind_a_correction_does_not_confirm_it(start, bot, monkeypatch):
+    arrivals, hear, save = [], Desk.hear, Store.save
+
+    async def counted(desk, *turn):
+        arrivals.append(turn)
+        return await hear(desk, *turn)
+
+    def held(store, *change):
+        until(lambda: len(arrivals) != 2)  # the correction is saved only when the yes has come
+        return save(store, *change)
+
+    monkeypatch.setattr(Desk, "hear", counted)
+    monkeypatch.setattr(Store, "save", held)
+    with start() as client:
+        say(client, "ann", "send 5 to Ann")
+        correction = client.send("POST", "/v1/conversations/ann/turns", {"text": "yes but 7"})
+        until(lambda: len(arrivals) == 2)
+        crossed = say(client, "ann", "yes")
+        assert crossed["replies"] == answer_on(correction)[1]["replies"] == ["Send 7 to Ann?"]
+        assert say(client, "ann", "yes")["replies"] == ["Ann has got 7."]
+
+
+def test_a_yes_confirms_only_a_question_that_the_user_had_seen(start):
+    with start() as client:
+        first, second = say(client, "ann", "send 5 to Ann"), say(client, "ann", "yes but 7")
+        late = client.ok("POST", "/v1/conversations/ann/turns", {"text": "yes", "seen": first["id"]})
+        assert (late["event"], late["replies"]) == ("crossed", second["replies"])
+        say(client, "bob", "hello")
+        done = client.ok("POST", "/v1/conversations/ann/turns", {"text": "yes", "seen": late["id"]})
+        assert done["replies"] == ["Ann has got 7."]
+
+
+def test_a_model_that_finds_no_reply_breaks_nothing(start, responder, monkeypatch):
+    monkeypatch.setattr(responder, "answer", lambda prompts, plan: [[] for _ in prompts])
+    with start() as client:
+        assert say(client, "ann", "why?")["action"] == "clarify"
+        say(client, "ann", "useless")
+        assert client.ok("GET", "/v1/handovers")[0]["suggestions"] == []
+        assert client.ok("POST", "/v1/candidates", {"post": "tea", "words": True})["candidates"] == []
+        status, message = client.refusal(
+            "POST", "/v1/chat/completions", {"messages": [{"role": "user", "content": "tea"}], "stream": True}
+        )
+        assert (status, "No reply was found" in message) == (400, True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")
+@pytest.mark.parametrize("before", ["nothing", "an empty file", "a database", "a database and its log"])
+def test_the_database_and_its_log_are_readable_only_by_their_owner(tmp_path, before):
+    (folder := tmp_path / "kept").mkdir()
+    path, umask = folder / "db", os.umask(0)
+    try:
+        if before == "an empty file":
+            path.touch()
+        elif before == "a database":
+            run_sql(path, FIXTURE.read_text(encoding="utf-8"))
+        elif before == "a database and its log":  # as a killed server leaves them
+            with closing(Store(tmp_path / "db")) as killed:
+                killed.save("bob", Conversation(), [], 0)
+                for name in ("db", "db-wal"):
+                    (folder / name).write_bytes((tmp_path / name).read_bytes())
+        with closing(Store(path)) as store:
+            store.save("ann", Conversation(), [], 0)
+            modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()}
+    finally:
+        os.umask(umask)
+    assert ("db-wal" in modes, set(modes.values())) == (True, {0o600})
 
 
 def test_what_fails_changes_nothing_and_holds_up_no_other_time_out(start, bot, gate):

@@ -8,9 +8,11 @@ export function startConversation() {
   const fault = byId("fault");
   const report = (error) => (fault.textContent = describe(error));
   let name;
+  let shown = 0; // the last event in the log
   let sending = Promise.resolve();
 
   function show(event) {
+    shown = event.id;
     const heard = event.act ? `${event.act} ${event.confidence.toFixed(2)} · ` : "";
     const step = `${heard}${event.event}: ${event.action} ${event.intent ?? ""} → ${event.state}`;
     if (event.text) log.append(element("li", { className: "user" }, event.text));
@@ -28,8 +30,8 @@ export function startConversation() {
       { className: "handover" },
       element("div", { className: "row" }, title, element("button", { onclick: release }, "Release")),
       element("details", {}, element("summary", {}, `Transcript (reason: ${reason})`), ...lines),
-      element("span", { className: "note" }, "Suggested replies"),
-      element("ul", {}, ...suggestions.map(({ text }) => element("li", {}, text))),
+      element("span", { className: "note" }, suggestions.length ? "Suggested replies" : "No reply to suggest"),
+      element("ul", {}, ...suggestions.map(({ text, seen }) => element("li", {}, text))),
     );
   }
 
@@ -64,7 +66,7 @@ export function startConversation() {
   byId("say").onsubmit = (event) => {
     event.preventDefault();
     const message = byId("message");
-    const [path, text] = [`v1/conversations/${name}/turns`, message.value];
+    const [path, text, seen] = [`v1/conversations/${name}/turns`, message.value, shown];
     message.value = fault.textContent = "";
     sending = sending
       .then(() => call("POST", path, { text }))

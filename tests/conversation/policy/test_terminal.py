@@ -1,5 +1,6 @@
 import json
 import os
+import stat
 import time
 from dataclasses import replace
 
@@ -60,6 +61,34 @@ def test_text_has_no_power_over_the_terminal(chat):
     shown = chat("send 5\n[red]\x1b[2J\x9b0m\nuseless\n")
     assert shown.count("[red]") == 4
     assert not {"\x1b", "\x9b"} & set(shown)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")
+def test_a_state_file_is_readable_only_by_its_owner(chat, tmp_path):
+    state, umask = tmp_path / "state.json", os.umask(0)
+    try:
+        chat("hello\n", state=state)
+    finally:
+        os.umask(umask)
+    assert stat.S_IMODE(state.stat().st_mode) == 0o600
+    state.chmod(0o666)
+    chat("", state=state)
+    assert stat.S_IMODE(state.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("is_terminal, last_action", [(True, "confirm"), (False, "inform")])
+def test_a_yes_that_was_typed_ahead_does_not_confirm_but_a_scripted_one_does(capsys, is_terminal, last_action):
+    reader, writer = os.pipe()
+    os.write(writer, b"send 5 to Ann\nyes\n")
+    os.close(writer)
+    keyboard = Keyboard(reader)
+    keyboard.is_terminal = True
+    while keyboard.typed_ahead < 3:  # two lines and the end
+        time.sleep(0.001)
+    keyboard.is_terminal = is_terminal
+    Chat(Bot().policy, open_conversation(None), keyboard, as_json=True).run()
+    os.close(reader)
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["action"] == last_action
 
 
 def test_a_hand_over_is_saved_and_stays_silent_until_released(chat, tmp_path):

@@ -18,9 +18,11 @@ from latentgen.corpus.turns import legible
 from latentgen.decoding.ranking import Draft, first_different, likelihood, rank
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically
+from latentgen.files.shortages import explaining_shortages
 from latentgen.files.text import local_path
+from latentgen.files.versioned import building
 from latentgen.model import Model
-from latentgen.models.hardware import choose_device, in_batches
+from latentgen.models.hardware import choose_device, in_batches, replies_that_fit
 from latentgen.prompts import Prompt
 
 logger = logging.getLogger(__name__)
@@ -52,15 +54,17 @@ class Responder(Model):
         responder = cls.load(storage.find_model(model))
         if responder.stage == storage.UNTRAINED:
             raise UserError(f"{model} has not been trained yet. Run the same `latentgen train` command to go on.")
-        return responder.to(choose_device(device))
+        with explaining_shortages(model):
+            return responder.to(choose_device(device))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         blueprint = storage.Blueprint.load(folder)
         weights, stage = storage.read_tensors(folder / storage.WEIGHTS)
         # Building draws random weights, which must not disturb the caller's random numbers.
-        with storage.reading(folder), torch.random.fork_rng(devices=[]):
+        with building(folder), torch.random.fork_rng(devices=[]):
             responder = cls(blueprint)
+        with storage.reading(folder):
             responder.load_state_dict(weights)
         responder.stage = stage
         return responder.eval()
@@ -166,7 +170,22 @@ class Responder(Model):
         return Plan(n, forced, config, self._posts_at_once(lanes))
 
     def _posts_at_once(self, replies_to_each: int) -> int:
-        return max(1, round((_LANES_ON_CPU if self._on_cpu else _LANES_ON_GPU) * self.lightness) // replies_to_each)
+        most = round(_LANES_ON_CPU * self.lightness) if self._on_cpu else self._replies_on_gpu
+        return max(1, most // replies_to_each)
+
+    @cached_property
+    def _replies_on_gpu(self) -> int:
+        """Measured once, since only requests with equal plans are answered together."""
+        config = self.blueprint.config.generator
+        return replies_that_fit(
+            self.generator.device,
+            round(_LANES_ON_GPU * self.lightness),
+            weights=self._weights,
+            width=self.generator.width,
+            vocabulary=len(self.blueprint.vocabulary),
+            post_tokens=config.max_post_pieces,
+            reply_tokens=self.most_words,
+        )
 
     def answer(self, prompts: Sequence[Prompt], plan: Plan) -> list[list[Candidate]]:
         """One batch, of about `plan.posts_at_once` posts at most."""

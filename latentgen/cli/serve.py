@@ -3,7 +3,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Acts, BanFile, Device, Intents, Settings, Threshold, Timeout, Trouble, policy_settings
+from latentgen.cli.options import (
+    Acts,
+    BanFile,
+    Device,
+    Encoding,
+    Intents,
+    Settings,
+    Threshold,
+    Timeout,
+    Trouble,
+    policy_settings,
+)
 
 _DATABASE = Path("conversations.db")
 
@@ -16,6 +27,7 @@ def serve(
         str | None, Option(metavar="KEY", envvar="LATENTGEN_API_KEY", help="What clients must send as a bearer token.")
     ] = None,
     ban_file: BanFile = None,
+    encoding: Encoding = None,
     conversations: Annotated[
         bool, Option("--conversations", help="Also manage conversations. Each of the next six options implies it.")
     ] = False,
@@ -50,7 +62,7 @@ def serve(
 
     decoding = policy_settings(settings, threshold, timeout)
     of_policy = {name: decoding.pop(name) for name in PolicySettings.model_fields if name in decoding}
-    banned = read_text(ban_file).splitlines() if ban_file else []
+    banned = read_text(ban_file, encoding).splitlines() if ban_file else []
     with ExitStack() as stack:
         # The port and the database come first, so that a clash is reported without waiting for the model.
         listener = stack.enter_context(listen(host, port, api_key))

@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 from logging.handlers import BufferingHandler
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -16,14 +15,13 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.columns import Columns
 from latentgen.corpus.reading import read_bags
 from latentgen.corpus.splitting import post_key
-from latentgen.files.cache import cached_table
+from latentgen.files.cache import cached_table, code_digest
 from latentgen.files.text import local_path
 
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
-_READER_VERSION = 2  # raise it when the same file comes to give other bags
 _CACHED_FROM = 5_000_000  # bytes; fewer are read in half a second
 _BAGS_IN_CHUNK = 20_000
 _TEXTS = pa.list_(pa.string())
@@ -94,7 +92,7 @@ def read_stored(sources: Any, columns: Columns | None, encoding: str | None = No
     for file in files:
         with file.open("rb") as opened:
             contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
-    table = cached_table("corpus", [version("latentgen"), _READER_VERSION, sources, contents, columns, encoding], read)
+    table = cached_table("corpus", [code_digest("files", "corpus"), sources, contents, columns, encoding], read)
     for warning in json.loads(table.schema.metadata[b"warnings"]):
         logger.warning("%s", warning)
     return StoredBags.whole(table)

@@ -10,6 +10,7 @@ from typing import Any
 from latentgen.errors import UserError
 from latentgen.files.document import Document
 from latentgen.files.rows import Numbered, Rows
+from latentgen.files.shortages import is_out_of_memory
 
 _HUB_NAME = re.compile(r"hf:(?://datasets/|/datasets/)?(?P<id>[\w.-]+/[\w.-]+)(?::(?P<subset>[^/]+)|/(?P<file>.+))?")
 _SAVED_MARKERS = ("state.json", "dataset_dict.json")
@@ -39,6 +40,8 @@ def open_hub(name: str, encoding: str | None = None) -> Document | list[Rows]:
 
         return dataset_rows(datasets.load_dataset(parts["id"], parts["subset"]), name)
     except Exception as error:  # the libraries have no common class for network, access and format faults
+        if is_out_of_memory(error):
+            raise
         cause = str(error).strip().partition("\n")[0]
         advice = "\nName one of its data files instead: hf:OWNER/NAME/FILE." if "scripts" in cause else ""
         raise UserError(f"{name}: cannot be loaded from the Hub: {cause}{advice}") from error

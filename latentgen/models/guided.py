@@ -89,11 +89,11 @@ class GuidedGenerator(Generator):
                 nn.init.normal_(module.weight, std=0.3 / self.input_scale)
 
     def continue_from(self, weights: Mapping[str, Tensor]) -> None:
-        """Take an earlier model's weights. It may have had fewer span pieces, and room for shorter replies."""
+        """Take an earlier model's weights. It may have had fewer span pieces, and another limit on replies."""
         grown = {}
         for name, own in self.state_dict().items():
             old = weights[name]
-            grown[name] = torch.cat([old, own[len(old) :]]) if own.dim() else old
+            grown[name] = torch.cat([old[: len(own)], own[len(old) :]]) if own.dim() else old
         self.load_state_dict(grown)
 
     def encode(self, posts: Sequence[Pieces]) -> Posts:

@@ -38,8 +38,8 @@ def demo_corpus(language: str) -> Path:
 
 
 def read_split(data: Any, dev: Any, config: Config) -> Split:
-    whole = read_stored(data, config.columns)
-    given = StoredBags.of([]) if dev is None else read_stored(dev, config.columns)
+    whole = read_stored(data, config.columns, config.encoding)
+    given = StoredBags.of([]) if dev is None else read_stored(dev, config.columns, config.encoding)
     digests, keys = {"data": whole.digest, "dev": given.digest}, whole.keys()
     dev_keys = set(given.keys()) or held_out_keys(keys, config.seed)
     in_dev = np.array([key in dev_keys for key in keys])

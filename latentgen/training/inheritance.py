@@ -12,7 +12,7 @@ from latentgen.training.run import read_record
 
 logger = logging.getLogger(__name__)
 
-_FIXED_BY_WEIGHTS = "pretrained append_tags width layers heads vocabulary_size max_post_pieces max_reply_words".split()
+_FIXED_BY_WEIGHTS = "pretrained append_tags width layers heads vocabulary_size max_post_pieces".split()
 
 
 def inherit(config: Config, parent: Responder) -> Config:

@@ -28,7 +28,7 @@ from latentgen.training.log import Unlogged, check_trackers, open_log
 from latentgen.training.loop import Loop
 from latentgen.training.monitor import Monitor, showing_progress
 from latentgen.training.preparation import Prepared, prepare
-from latentgen.training.rewards import REWARDS, Reward, find_reward, name_of
+from latentgen.training.rewards import REWARDS, Reward, find_reward, keeping_name, name_of
 from latentgen.training.run import Run
 from latentgen.training.settings import gather_settings
 from latentgen.training.stages import STAGES
@@ -74,9 +74,10 @@ def train(
             prepared = prepare(run, asked, split, device, team) if run else Prepared(asked, {})
             prepared = Prepared(*team.gather(prepared[:2])[0], prepared.corpus)
             if (name := prepared.config.joint.reward) != asked.joint.reward and prepared.budgets:
-                reward = REWARDS[name]
+                reward = REWARDS.get(name, reward)  # a fingerprint may differ between processes
             if prepared.budgets:
-                _train(run, folder, prepared, split, device, reward, team)
+                with keeping_name(reward):
+                    _train(run, folder, prepared, split, device, reward, team)
             team.gather(None)
             responder = Responder.from_pretrained(folder, str(device))
             if team.leads:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from latentgen.config import PLAIN_DEFAULTS, Config, StageName, configure
+from latentgen.config import PLAIN_DEFAULTS, Config, StageName, configure, flatten
 from latentgen.corpus.masked import public_details
 from latentgen.corpus.stored import some_of
 from latentgen.corpus.tagged import TaggedCorpus
@@ -60,7 +60,7 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, team: T
     language = get_language(config.language or detect_language(texts), config.tagger)
     masker = Masker(language, _public(split, language, parent)) if config.mask_private else None
     corpus = tag_usable(masked(split.train, masker, report=True), language, config, "training")
-    config = _settle(config, language, corpus, _hardware(device, team), start)
+    config = _settle(asked, config, language, corpus, _hardware(device, team), start)
     run.start(asked, config, split.digests)
     build_responder(config, language, corpus, start, masker).save(run.folder)
     return Prepared(config, budgets, corpus)
@@ -85,6 +85,7 @@ def _plan(run: Run, asked: Config, split: Split, device: torch.device) -> tuple[
 
 
 def _settle(
+    asked: Config,
     config: Config,
     language: Language,
     corpus: TaggedCorpus,
@@ -95,11 +96,13 @@ def _settle(
     found: dict[str, object] = {"language": language.name, "tagger": language.tagger}
     sources = {"data": _absolute(config.data), "dev": _absolute(config.dev)}
     plain = PLAIN_DEFAULTS if config.latent == "none" else {}
-    usual = language.defaults | repeat_defaults(
-        [reply for bag in some_of(corpus.tagged, _BAGS_LOOKED_AT) for reply in bag.replies]
-    )
-    found["generator.max_reply_words"] = config.generator.max_reply_words or longest_reply(corpus.reply_words)
-    config = configure(Config(), plain, usual, config.model_dump(exclude_unset=True), found, sources)
+    before = start.most_words if isinstance(start, Responder) else 0
+    longest = config.generator.max_reply_words or max(before, longest_reply(corpus.reply_words))
+    found["generator.max_reply_words"] = longest
+    repeats = repeat_defaults([reply for bag in some_of(corpus.tagged, _BAGS_LOOKED_AT) for reply in bag.replies])
+    given = flatten(asked.model_dump(exclude_unset=True))
+    found |= {name: value for name, value in repeats.items() if name not in given}
+    config = configure(Config(), plain, language.defaults, config.model_dump(exclude_unset=True), found, sources)
     backbone = start and (start.architecture if isinstance(start, Pretrained) else start.blueprint.config.backbone)
     return choose_sizes(
         config,

@@ -145,4 +145,5 @@ def read_record(folder: Path) -> Record | None:
     with storage.reading(folder / RECORD) as path:
         content = storage.read_versioned(path)
         content["config"]["joint"].setdefault("reward", "max_f1")  # the only one in format 1
+        content["config"].setdefault("mask_private", False)  # formats 1 and 2 learned their corpus as it was
         return Record.model_validate(content)

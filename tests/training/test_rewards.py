@@ -145,3 +145,17 @@ def test_a_run_that_recorded_only_its_rewards_name_resumes_with_the_function(toy
         tune(toy_file, toy_run, "run", reward="failing_once:reward")
     tune(toy_file, toy_run, "run", reward=sys.modules["failing_once"].reward)
     assert read_record(tmp_path / "run").finished == ["joint"]
+
+
+def test_a_reward_that_keeps_notes_resumes_in_the_same_process(toy_file, toy_run, tmp_path):
+    seen = []
+
+    def interrupted_once(attempt):
+        seen.append(attempt.text)
+        if len(seen) == 20:
+            raise KeyboardInterrupt
+        return 0.5
+
+    with pytest.raises(KeyboardInterrupt):
+        tune(toy_file, toy_run, tmp_path, reward=interrupted_once)
+    assert tune(toy_file, toy_run, tmp_path, reward=interrupted_once).stage == "joint"

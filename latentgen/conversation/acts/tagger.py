@@ -22,7 +22,7 @@ from latentgen.conversation.acts.utterances import Utterance
 from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
-from latentgen.files.versioned import write_versioned
+from latentgen.files.versioned import building, write_versioned
 from latentgen.models.hardware import choose_device
 
 _TEXTS_AT_ONCE = 4096
@@ -75,14 +75,15 @@ class ActTagger(nn.Module):
         embeddings: dict[str, Embedding] = {}
         with torch.random.fork_rng(devices=[]):
             with storage.reading(folder / storage.VOCABULARY) as path:
-                for name, saved in json.loads(path.read_bytes()).items():
-                    tokenizer = Tokenizer.from_str(saved)
+                tokenizers = {name: Tokenizer.from_str(saved) for name, saved in json.loads(path.read_bytes()).items()}
+            with building(folder):
+                for name, tokenizer in tokenizers.items():
                     if name == "subwords":
                         embeddings[name] = Subwords(tokenizer, description.settings.width)
                     else:
                         embeddings[name] = Pretrained.blank(tokenizer, description.backbone or {})
-            with storage.reading(folder / storage.WEIGHTS) as path:
                 tagger = cls(description, NgramIndex(description.ngrams), embeddings)
+            with storage.reading(folder / storage.WEIGHTS) as path:
                 tagger.load_state_dict(storage.read_tensors(path)[0])
         return tagger.eval()
 

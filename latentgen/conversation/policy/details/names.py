@@ -1,7 +1,6 @@
 """Words that name a person, and words that never do. The lists are model-written, and folded."""
 
-import threading
-from functools import cache
+from latentgen.text.english import tagger_lexicon
 
 # The lexicon knows these as ordinary words, or not at all.
 GIVEN_NAMES = frozenset(
@@ -50,17 +49,8 @@ NEVER_NAMES = frozenset(
     "sen o bu su bir haydi acaba ayrica tekrar daha liraya kendime birine baskasina boyle soyle oyle".split()
 )
 TURKISH_WORDS = frozenset(["ben", "kira", "sana", "gene", "hadi"])  # that are names in English
-_loading = threading.Lock()
 
 
 def english_tag(word: str) -> str | None:
     """The word's usual Penn tag, in exactly this case. None if the lexicon lacks it."""
-    with _loading:
-        return _lexicon().get(word)
-
-
-@cache
-def _lexicon() -> dict[str, str]:
-    from textblob.en import lexicon
-
-    return dict(lexicon.items())
+    return tagger_lexicon().get(word)

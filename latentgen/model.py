@@ -204,7 +204,7 @@ class Model(nn.Module):
         if latents and self.generator.ends_with_pattern:
             lengths = [range(len(pattern), len(pattern) + 1) if pattern else free for pattern in latents]
         banned = bans_of(tuple(config.banned), self.language, self.blueprint.vocabulary).spellings
-        restrictions = Restrictions(self.rules, config, lengths, slots, banned)
+        restrictions = Restrictions(self.rules, config, lengths, slots, banned, self.generator.most_pieces)
         with torch.inference_mode():
             return search(self.generator.writer(posts, counts, latents), restrictions, strategy)
 

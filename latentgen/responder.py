@@ -227,8 +227,12 @@ class Responder(Model):
             some = list(short)[start : start + size]
             for i, group in zip(some, self.search_wider([prompts[i] for i in some], config, forced), strict=True):
                 drafts[i] += sorted(group, key=likelihood, reverse=True)
-        for lack in lacking(short).values():
-            logger.warning("Only %d of %d replies were found within the bans and limits.", n - lack, n)
+        if short := lacking(short):
+            posts = f", for {len(short)} posts" if len(short) > 1 else ""
+            fewest = n - max(short.values())
+            logger.warning(
+                "Only %d of %d replies were whole, exact and within the bans and limits%s.", fewest, n, posts
+            )
 
     def _decoding(self, settings: Mapping[str, Any], n: int, banned: Sequence[str]) -> DecodingConfig:
         config = configure(self.blueprint.config.decoding, settings)

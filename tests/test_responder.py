@@ -85,4 +85,4 @@ def test_sketches_reach_patterns_that_the_predictor_does_not_have():
 def test_a_trained_model_also_writes_well_without_a_pattern(responder):
     prompt = responder.prompt(Bag("Do you like tea?"))
     (found,) = responder.write(responder.generator.encode([prompt.pieces]), 1, [FREE], Beam(4))
-    assert "I want tea." in [responder.read(pieces, []).text for pieces, _ in found]
+    assert "I want tea." in [responder.read(pieces, {}).text for pieces, _ in found]

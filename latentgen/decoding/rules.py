@@ -93,7 +93,9 @@ class Restrictions:
         lengths: Sequence[range],
         filled_slots: Sequence[int],
         banned: Sequence[Pieces] = (),
+        most_pieces: int | None = None,
     ) -> None:
+        self.most_pieces = most_pieces
         self.rules, self.config, new = rules, config, rules.place_after.new_tensor
         self.banned = [new(list(group)) for _, group in groupby(sorted(banned, key=len), key=len)]
         least, most, filled = new([[words[0] for words in lengths], [words[-1] for words in lengths], filled_slots])
@@ -113,6 +115,8 @@ class Restrictions:
             place.masked_fill_((place != AFTER_SPACE) & (pieces_in_word >= _MOST_PIECES_IN_WORD), OVERLONG)
         # A word that is counted at its start still has to be finished.
         full = words > lanes.most_words if rules.counts_at_start else words >= lanes.most_words
+        if lanes.history.shape[1] == self.most_pieces:  # what has not ended now never can
+            score = score.masked_fill(~rules.stops[piece], -torch.inf)
         done = rules.stops[piece] | full | score.isneginf()
         history = torch.cat([lanes.history, piece[:, None]], dim=1)
         limits = lanes.least_words, lanes.most_words, lanes.slots

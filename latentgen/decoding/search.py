@@ -44,7 +44,7 @@ def search(
             lanes, width = lanes.take(parent), new_width
         lanes = restrictions.advance(lanes, previous, score)
 
-        if (step + 1) % look_every == 0:
+        if (step + 1) % look_every == 0 or step + 1 == restrictions.most_pieces:
             over = lanes.done.view(-1, width).all(1, keepdim=True).expand(-1, width).flatten()
             idle = int(over.sum())
             if idle == len(over):

@@ -34,6 +34,8 @@ class Backbone(Generator):
         positions = getattr(encoder, "max_position_embeddings", None) or _LONGEST_SOURCE
         self.room = positions - len(vocabulary.opening) - len(vocabulary.closing)
         self.opening, self.eos = [settings.decoder_start_token_id, *vocabulary.opening], settings.eos_token_id
+        positions = getattr(self.model.get_decoder().config, "max_position_embeddings", None)
+        self.most_pieces = positions and positions - len(self.opening)
         self.register_state_dict_post_hook(_drop_aliases)
         self.register_load_state_dict_pre_hook(_restore_aliases)
 
@@ -51,6 +53,7 @@ class Backbone(Generator):
     ) -> Tensor:
         sources = self._sources([post for post, bag in zip(posts, replies, strict=True) for _ in bag], latents)
         targets = [[*(piece - RESERVED for piece in reply), self.eos] for bag in replies for reply in bag]
+        targets = [target[: self.most_pieces] for target in targets]
         order = sorted(range(len(targets)), key=lambda pair: len(sources[pair]) + len(targets[pair]))
         size = _PAIRS_ON_CPU if self.device.type == "cpu" else _PAIRS_ON_GPU
         found: dict[int, Tensor] = {}

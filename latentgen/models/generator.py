@@ -66,6 +66,7 @@ class Writer(Protocol):
 
 class Generator(nn.Module, ABC):
     width: int
+    most_pieces: int | None = None  # in a reply, where positions set a limit
     ends_with_pattern = False  # or else, as under an empty pattern, it says when a reply ends
 
     @property

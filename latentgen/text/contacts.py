@@ -42,13 +42,13 @@ _STREETS = (
 _PLAIN_STREETS = "street|st|road|rd|avenue|ave|lane|boulevard|blvd|terrace|crescent"  # even in lower case
 _NOT_A_STREET = r"(?:a|an|the|on|in|of|to|at|by|down|up|off|and|or|for|from|my|our|your|miles?|minutes?|hours?|days?)\b"
 _ENGLISH_ADDRESS = re.compile(
-    rf"(?<![\w$£€.,:-])(?:(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? "
+    rf"(?<![A-Za-z\d$£€.,-])(?<!\d:)(?:(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? "
     rf"(?:(?:{_NAME} ){{1,4}}(?:{_STREETS})"
-    rf"|(?i:(?:(?!{_NOT_A_STREET})[a-z']+ ){{1,2}}(?:{_PLAIN_STREETS})))\b"
+    rf"|(?i:(?:(?!{_NOT_A_STREET})[a-z']+ ){{1,2}}(?:{_PLAIN_STREETS})))(?![A-Za-z\d])"
     rf"(?:\.?,? {_UNIT})?"
     r"(?:,(?: [A-Z][a-z]+){1,3}(?=[,.!?]|$| [A-Z\d]| (?:and|by|on|please|today|tomorrow|instead)\b)){0,2}"
     rf"(?:,? [A-Z]{{2}} \d{{5}}(?:-\d{{4}})?|,? {_POSTCODE}|,? \d{{5}})?"
-    rf"|(?i:P\.? ?O\.? Box) \d+|{_POSTCODE})(?!\w)"
+    rf"|(?i:P\.? ?O\.? Box) \d+|{_POSTCODE})(?![A-Za-z\d])"
 )
 # An address starts after a word such as 到 or 地址, which no place's name has.
 _PLACE = r"(?:(?![到在是至往的址送寄于为给我你您他她了请把住换改去来有也就都]|(?<=[改换])成)[\u4e00-\u9fff]|(?<=成)都)"

@@ -30,7 +30,7 @@ _HAN_HANDLE = re.compile(r"(?<![A-Za-z\d])@[\w-]{0,30}[\u4e00-\u9fff][\w-]{0,30}
 _MIXED_CASE_TOKEN = re.compile(r"(?<![\w-])(?=(?:[A-Za-z_-]{0,50}?[a-z][A-Z]){3})[A-Za-z_-]{12,}")
 
 # Some identifiers show only by the words before them.
-_VALUE = r"""(?P<value>[!#$%&*@^~_]{0,3}[A-Za-z\dÀ-ɏ](?:[!-~À-ɏ]*[A-Za-z\dÀ-ɏ!#$%&*+=@^_~])?)"""
+_VALUE = r"""(?=(?P<value>[!#$%&*@^~_]{0,3}[A-Za-z\dÀ-ɏ](?:[!-~À-ɏ]*[A-Za-z\dÀ-ɏ!#$%&*+=@^_~])?))"""
 _IS = (
     r"(?: (?:number|no\.?|code|id|reference))?(?: for (?:\w+ ){0,2}\w+(?= is))?"
     r"(?P<verb>(?:['’]s| (?:is now|is|was|will be|(?:has been |is |was )?(?:re)?(?:set|changed) to|to))? ?[:=：]?)"

@@ -1,11 +1,14 @@
+import os
+
 import numpy as np
 import pytest
 
-from latentgen.corpus import examples, stored, tagged
+from latentgen.corpus import examples, mapping, stored
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Encoder, Examples
 from latentgen.corpus.stored import StoredBags, read_stored
 from latentgen.corpus.tagged import TaggedCorpus
+from latentgen.files import cache as cache_module
 from latentgen.text.english import English
 from latentgen.text.vocabulary import Vocabulary
 
@@ -15,7 +18,7 @@ BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LATENTGEN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(tagged, "_CACHED_FROM", 1)
+    monkeypatch.setattr(mapping, "CACHED_FROM", 1)
     monkeypatch.setattr(stored, "_CACHED_FROM", 1)
 
 
@@ -33,6 +36,31 @@ def test_a_second_run_reads_the_cache(monkeypatch):
     first = tag(BAGS)
     monkeypatch.setattr(English, "tag", None)
     assert tag(BAGS) == first
+
+
+def test_a_change_to_the_tagging_code_makes_the_cache_again(monkeypatch):
+    tag(BAGS)
+    monkeypatch.setattr(English, "tidy", lambda _, text: text.upper())
+    monkeypatch.setattr(mapping, "code_digest", lambda *_: "edited")
+    assert tag(BAGS)[0].turns[0] == ["TEA", "?"]
+
+
+def test_the_code_digest_follows_the_source(tmp_path, monkeypatch):
+    source = tmp_path / "text" / "english.py"
+    source.parent.mkdir()
+    monkeypatch.setattr(cache_module, "__file__", str(tmp_path / "files" / "cache.py"))
+    digests = set()
+    for code in ("old", "new"):
+        source.write_text(code)
+        digests.add(cache_module.code_digest.__wrapped__("text"))
+    assert len(digests) == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_only_its_owner_can_read_the_cache_even_in_an_open_folder(tmp_path):
+    (tmp_path / "cache").mkdir(mode=0o755)
+    tag(BAGS)
+    assert [path.stat().st_mode & 0o077 for path in (tmp_path / "cache").iterdir()] == [0]
 
 
 def test_a_damaged_cache_is_made_again(tmp_path):

@@ -6,7 +6,7 @@ from latentgen import Responder, UserError
 from latentgen.decoding.bans import Bans
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
-from latentgen.text.vocabulary import Vocabulary
+from latentgen.text.vocabulary import END, Vocabulary
 from tests.toy import KINDS, random_responder
 
 METHODS = ["mbr", "greedy", "beam", "sample"]
@@ -21,6 +21,7 @@ def responder(toy_run):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_method_gives_different_replies_within_the_limits(kind, method):
     model = random_responder(**KINDS[kind])
+    model.generator.softmax.bias.data[END] += 3.0  # a reply that never ends is dropped
     replies = model.generate("Do you like tea?", n=3, settings={"method": method, "min_words": 2, "max_words": 5})
     assert replies
     assert len({reply.text for reply in replies}) == len(replies)

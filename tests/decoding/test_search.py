@@ -10,7 +10,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.decoding import search
 from latentgen.decoding.strategies import Beam, Sample
 from latentgen.models.output import Outputs
-from latentgen.text.vocabulary import RESERVED, SLOTS
+from latentgen.text.vocabulary import RESERVED
 from tests.toy import KINDS, random_responder
 
 POSTS = ["Do you like tea?", "", "Any more soup or rice or 猫?"]
@@ -36,7 +36,7 @@ def test_cached_decoding_equals_uncached(kind, strategy):
         assert len({tuple(hypothesis.pieces) for hypothesis in hypotheses}) == strategy.width
         for pieces, log_prob in hypotheses:
             whole = responder.generator(post, [[pieces]], [PATTERNS[request]])
-            cut_short = responder.generator.ends_word[list(pieces)].sum() == 6  # so it never chose to end
+            cut_short = responder.generator.ends_word[list(pieces)].sum() == 7  # so it never chose to end
             assert whole[: len(pieces) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
 
 
@@ -51,8 +51,8 @@ def test_even_a_random_model_writes_whole_words_and_as_many_as_the_pattern_has()
     responder = random_responder()
     patterns, vocabulary = [("DT", "NN", ".")] * 300, responder.blueprint.vocabulary
     for request, ((pieces, _),) in enumerate(run(responder, sampling(300, 3.0), patterns=patterns, per_post=100)):
-        rare = responder.prompt(Bag(POSTS[request // 100])).rare
-        assert all(piece >= RESERVED or piece in SLOTS[: len(rare)] for piece in pieces)
+        slots = responder.prompt(Bag(POSTS[request // 100])).slots
+        assert all(piece >= RESERVED or piece in slots for piece in pieces)
         spelled = "".join(vocabulary.pieces[piece - RESERVED] if piece >= RESERVED else "?" for piece in pieces)
         *words, rest = spelled.split("\n")
         assert rest == ""

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 import torch
+from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
 import latentgen
 from latentgen import Responder, UserError
@@ -53,10 +54,20 @@ def test_it_never_writes_the_unknown_word_or_another_special_piece(responder):
     assert min(written) > UNKNOWN + 1
 
 
-@pytest.mark.parametrize("words", [1, 3])
-def test_length_limits_count_its_words_rightly(responder, words):
-    replies = responder.generate("Tea?", n=2, pattern=["NN"] * words, settings={"min_words": words, "max_words": words})
-    assert [len(responder.language.words(reply.text)) for reply in replies] == [words] * 2
+@pytest.mark.parametrize("text", ["Tea", "I want chickenbacon", "The door, the window."])
+def test_the_search_counts_its_words_as_the_tagger_does(responder, text):
+    pieces = responder.blueprint.vocabulary.encode_reply([text], {})
+    assert responder.rules.count_words(pieces) == len(responder.language.words(text))
+
+
+def test_a_reply_never_outruns_the_decoders_positions(pretrained, tmp_path):
+    source = shutil.copytree(pretrained("bart"), tmp_path / "source")
+    config = AutoConfig.from_pretrained(source, max_position_embeddings=24)
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained(source)
+    pairs = [(f"Any {food}?", "I want " + " ".join(FOODS * 2)) for food in FOODS]
+    responder = train(str(source), tmp_path / "run", pairs, latent="none")
+    posts = responder.generator.encode([responder.prompt(Bag("Tea?")).pieces])
+    assert all(len(pieces) < 24 for pieces, _ in responder.write(posts, 1, None, Beam(3))[0])
 
 
 def test_a_ban_covers_a_word_as_it_is_spelled_inside_a_reply(responder):
@@ -71,8 +82,6 @@ def test_a_special_token_in_a_post_is_only_text(responder):
 
 @pytest.mark.parametrize("tied", [True, False])
 def test_a_run_starts_from_the_pretrained_weights(pretrained, tmp_path, tied):
-    from transformers import AutoModelForSeq2SeqLM
-
     source = shutil.copytree(pretrained("t5"), tmp_path / "source")
     original = AutoModelForSeq2SeqLM.from_pretrained(source).eval()
     if not tied:  # as in Flan-T5 and mT5
@@ -93,7 +102,8 @@ def test_it_learns_to_answer_the_post(pretrained, tmp_path):
 
 @pytest.mark.parametrize("latent", ["pos-generate", "sentence"])
 def test_it_takes_any_latent(pretrained, tmp_path, latent):
-    responder = train(pretrained("t5"), tmp_path, latent=latent, predictor={"encoder": pretrained("bert")})
+    settings = {"steps": 30, "generator.learning_rate": 0.01, "predictor.encoder": pretrained("bert")}
+    responder = train(pretrained("t5"), tmp_path, latent=latent, **settings)  # long enough to learn to end a reply
     (reply,) = responder.generate("Tea?")
     assert responder.stage == "joint"
     assert (reply.pattern is None, reply.sentence is None) == (latent == "sentence", latent != "sentence")

@@ -7,9 +7,10 @@ from latentgen.corpus.reading import read_bags
 from latentgen.errors import UserError
 from latentgen.text import tagging
 from latentgen.text.languages import detect_language, get_language
+from latentgen.text.spans import sparing_spans
 from latentgen.training.data import demo_corpus
 
-CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.😀é_"), max_size=30)
+CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.😀é_$@/:{}\ufffc"), max_size=30)
 
 
 @pytest.mark.parametrize("name, tagger", [("en", None), ("zh", "jieba"), ("zh", "rjieba")])
@@ -17,7 +18,7 @@ CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.�
 def test_words_with_their_spacing_rebuild_the_text(name, tagger, text):
     language = get_language(name, tagger)
     words, tags = language.tag(text)
-    assert "".join(words) == language.normalize(text)
+    assert "".join(words) == sparing_spans(language.normalize, " ".join(text.split()))
     assert len(words) == len(tags)
     assert all(word.strip() for word in words)
 
@@ -44,7 +45,7 @@ def test_chinese_tags_are_first_letters_and_the_marks_that_shape_a_reply():
 def test_chinese_words_are_jiebas(text):
     language = get_language("zh")
     expected = [pair.word for pair in jieba.posseg.cut(language.normalize(text)) if pair.word != " "]
-    assert [word.strip() for word in language.split(text)] == expected
+    assert language.words(text) == [word.lower() for word in expected]
 
 
 def test_spaces_in_chinese_count_only_between_latin_letters_or_digits():

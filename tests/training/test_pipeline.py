@@ -124,12 +124,13 @@ def test_a_resumed_run_uses_only_the_minutes_that_are_left(toy_file, tmp_path, m
 
 
 def test_dev_posts_are_left_out_of_training_and_long_replies_are_counted(tmp_path, caplog):
-    bags = [*toy_bags(), {"post": "Speech!", "responses": ["word " * 65]}]
+    bags = [*toy_bags(), {"post": "Speech!", "responses": ["word " * 65, "word " * 513]}]
     with caplog.at_level(logging.WARNING):
         responder = train(bags, tmp_path, dev=[("do you like  TEA ?", "I want tea.")], steps=1)
-    assert len(responder.blueprint.training_posts) == len(toy_bags()) - 1
+    assert len(responder.blueprint.training_posts) == len(bags) - 1
+    assert responder.most_words == 65
     assert "Left 1 posts out of training" in caplog.text
-    assert "Left out 1 training replies of over 64 words" in caplog.text
+    assert "Left out 1 training replies of over 512 words" in caplog.text
 
 
 def test_users_can_bring_their_own_words_and_tags(tmp_path):

@@ -65,7 +65,7 @@ def test_a_reply_never_outruns_the_decoders_positions(pretrained, tmp_path):
     config = AutoConfig.from_pretrained(source, max_position_embeddings=24)
     AutoModelForSeq2SeqLM.from_config(config).save_pretrained(source)
     pairs = [(f"Any {food}?", "I want " + " ".join(FOODS * 2)) for food in FOODS]
-    responder = train(str(source), tmp_path / "run", pairs, latent="none")
+    responder = train(str(source), tmp_path / "run", pairs, latent="none", **{"generator.max_reply_words": 64})
     posts = responder.generator.encode([responder.prompt(Bag("Tea?")).pieces])
     assert all(len(pieces) < 24 for pieces, _ in responder.write(posts, 1, None, Beam(3))[0])
 

@@ -14,6 +14,9 @@ def model_card(blueprint: Blueprint, stage: str, parameters: int) -> str:
     held = "one training sentence as an example of each pattern, " if blueprint.examples else ""
     if config.latent == "sentence":
         held = f"{len(blueprint.candidates):,} training sentences, word for word, "
+    masking = "Private details were masked where rules could find them."
+    if blueprint.masker is None:
+        masking = "Private details were not masked."
     return f"""---
 library_name: latentgen
 {language}tags: [conversational]
@@ -40,5 +43,5 @@ candidates = responder.generate("...", n=5)
 
 The model has no knowledge beyond its corpus, and can repeat anything in it, including private or offensive text. This
 folder holds {held}a list of the corpus's words and common word pairs, and a short hash of each training post.
-Share it only as you would share the corpus.
+{masking} Share it only as you would share the corpus.
 """

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from latentgen.candidate import Candidate
@@ -18,7 +18,7 @@ from latentgen.reports.replies import match_posts, read_files
 from latentgen.reports.scoring import language_of
 from latentgen.text.languages import get_language
 
-_EMPTY_REPLY = "(empty reply)"
+EMPTY_REPLY = "(empty reply)"
 
 
 def export_sheet(
@@ -39,9 +39,7 @@ def export_sheet(
         raise UserError("--human adds each post's first reference, so it needs --refs.")
     if sheet.resolve() == key_file.resolve():
         raise UserError(f"The sheet and its key cannot both be {sheet}.")
-    for path in (sheet, key_file):
-        if path.exists():
-            raise UserError(f"{path} already exists, and ratings may depend on it. Remove it or choose another name.")
+    refuse_existing(sheet, key_file)
 
     read = read_files(hypotheses, columns, encoding)
     if refs:
@@ -81,18 +79,40 @@ def blind_sheet(
 
     texts, items = [], []
     for place in draw.sample(known, min(sample, len(known))):
-        authors: dict[str, list[str]] = {}
-        for name in systems:
-            authors.setdefault(normalize(best[name][place].text) or _EMPTY_REPLY, []).append(name)
+        replies = {name: [normalize(best[name][place].text)] for name in systems}
         context = [" | ".join(map(normalize, bags[place].context))] * has_context
-        for reply in draw.sample(sorted(authors), len(authors)):
+        for reply, authors in pool_replies(replies, draw):
             texts.append([*context, normalize(bags[place].post), reply])
-            items.append(Item(post=place + 1, systems=authors[reply]))
+            items.append(Item(post=place + 1, systems=authors))
 
     # The ids name this export, so that a sheet cannot be read with another one's key. They start with a letter
     # that no number, date or cell address does, so that a spreadsheet leaves them alone.
-    stamp = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:5]
+    stamp = sheet_stamp(texts)
     ids = [f"x{stamp}-{number:04d}" for number in range(1, len(items) + 1)]
     header = ["id", *["context"] * has_context, "post", "reply", *CRITERIA]
     rows = [[row_id, *row, *[""] * len(CRITERIA)] for row_id, row in zip(ids, texts, strict=True)]
     return [header, *rows], Key(systems=list(systems), items=dict(zip(ids, items, strict=True)))
+
+
+def pool_replies(
+    replies: Mapping[str, Iterable[str]], draw: random.Random, same: Callable[[str], str] = str
+) -> list[tuple[str, list[str]]]:
+    """One post's different replies, shuffled, each with the systems that gave it. Repeats are equal under `same`."""
+    pooled: dict[str, tuple[str, list[str]]] = {}
+    for system, texts in replies.items():
+        for text in texts:
+            _, authors = pooled.setdefault(same(text or EMPTY_REPLY), (text or EMPTY_REPLY, []))
+            if system not in authors:
+                authors.append(system)
+    return draw.sample(sorted(pooled.values()), len(pooled))
+
+
+def sheet_stamp(texts: object) -> str:
+    """A short digest of a sheet's texts, which ties the sheet to its key."""
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:5]
+
+
+def refuse_existing(*paths: Path) -> None:
+    for path in paths:
+        if path.exists():
+            raise UserError(f"{path} already exists, and ratings may depend on it. Remove it or choose another name.")

@@ -12,10 +12,11 @@ from latentgen.files.text import StrPath, name_of
 from latentgen.metrics.agreement import exact_agreement, krippendorff_alpha
 from latentgen.metrics.significance import (
     SIGNIFICANCE,
+    Comparison,
     count_unequal,
     paired_test,
     percentile_interval,
-    resampled_means,
+    resampled_sums,
 )
 from latentgen.reports.columns import method_note
 from latentgen.reports.console import new_table, open_console, plain, print_json_lines, print_warnings
@@ -40,22 +41,20 @@ class Summary:
 
 def summarize(sheets: Sequence[StrPath], key_file: StrPath, encoding: str | None = None) -> Summary:
     """Each sheet is one rater's."""
-    if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
-        raise UserError("The same sheet is given twice, which would pass for two raters who always agree.")
+    refuse_repeats(sheets)
     key = read_key(key_file)
     ratings = np.stack([read_sheet(sheet, key, encoding) for sheet in sheets], axis=-1)  # item, criterion, rater
-    by_post = _by_post(_mean(ratings, axis=-1), key)
+    by_post = totals_by_post(_mean(ratings, axis=-1), key)
 
     systems: list[dict[str, Any]] = [
-        {"system": system, "posts": int((~np.isnan(values)).any(axis=1).sum())}
-        for system, values in zip(key.systems, by_post, strict=True)
+        {"system": system, "posts": int(totals[..., 1].any(axis=1).sum())}
+        for system, totals in zip(key.systems, by_post, strict=True)
     ]
     agreement = {}
     for column, criterion in enumerate(CRITERIA):
         for place, row in enumerate(systems):
             row[criterion] = _estimate(by_post[place, :, column], by_post[0, :, column] if place else None)
-        given = ratings[:, column]
-        agreement[criterion] = {"alpha": krippendorff_alpha(given), "exact": exact_agreement(given)}
+        agreement[criterion] = agreement_of(ratings[:, column])
 
     warnings = [
         f"{name_of(sheet)} leaves {blanks} of {ratings[..., 0].size} ratings blank."
@@ -89,27 +88,60 @@ def print_summary(summary: Summary, *, as_json: bool = False) -> None:
     print_warnings(summary.warnings)
 
 
+def refuse_repeats(sheets: Sequence[StrPath]) -> None:
+    if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
+        raise UserError("The same sheet is given twice, which would pass for two raters who always agree.")
+
+
+def agreement_of(ratings: np.ndarray) -> dict[str, float | None]:
+    """`ratings` has a row for each item and a column for each rater."""
+    return {"alpha": krippendorff_alpha(ratings), "exact": exact_agreement(ratings)}
+
+
+def totals_by_post(item_values: np.ndarray, key: Key) -> np.ndarray:
+    """The sum and the count of the items' values, as (system, post, criterion, 2). A NaN counts for nothing.
+
+    Posts are what is resampled, since a post's ratings go together.
+    """
+    posts = {post: place for place, post in enumerate(sorted({item.post for item in key.items.values()}))}
+    table = np.zeros((len(key.systems), len(posts), item_values.shape[1], 2))
+    for item, values in zip(key.items.values(), item_values, strict=True):
+        systems = [key.systems.index(system) for system in item.systems]
+        table[systems, posts[item.post]] += np.stack([np.nan_to_num(values), ~np.isnan(values)], axis=-1)
+    return table
+
+
+def mean_with_interval(totals: np.ndarray) -> dict[str, Any]:
+    """The `mean` and its `interval`, from each post's sum and count."""
+    mean, draws = _resampled_mean(totals[totals[:, 1] > 0])
+    return {"mean": mean, "interval": list(percentile_interval(draws))}
+
+
+def paired_difference(totals: np.ndarray, baseline: np.ndarray) -> Comparison | None:
+    """One system's mean less another's, on the posts that were rated for both. None if there are none."""
+    shared = (totals[:, 1] > 0) & (baseline[:, 1] > 0)
+    if not shared.any():
+        return None
+    a, b = totals[shared], baseline[shared]
+    (mean_a, draws_a), (mean_b, draws_b) = _resampled_mean(a), _resampled_mean(b)  # on the same resamples
+    return paired_test(mean_a - mean_b, draws_a - draws_b, count_unequal(a[:, :1] / a[:, 1:], b[:, :1] / b[:, 1:]))
+
+
+def _resampled_mean(totals: np.ndarray) -> tuple[float, np.ndarray]:
+    (total, count), (totals_drawn, counts_drawn) = totals.sum(axis=0), resampled_sums([totals])[0].T
+    return float(total / count), totals_drawn / counts_drawn
+
+
 def _mean(values: np.ndarray, axis: int) -> np.ndarray:
     return np.ma.masked_invalid(values).mean(axis=axis).filled(np.nan)
 
 
-def _by_post(item_means: np.ndarray, key: Key) -> np.ndarray:
-    """Ratings by system, post and criterion. Posts are what is resampled, since a post's ratings go together."""
-    posts = {post: place for place, post in enumerate(sorted({item.post for item in key.items.values()}))}
-    table = np.full((len(key.systems), len(posts), len(CRITERIA)), np.nan)
-    for item, means in zip(key.items.values(), item_means, strict=True):
-        table[[key.systems.index(system) for system in item.systems], posts[item.post]] = means
-    return table
-
-
-def _estimate(values: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any] | None:
-    rated = values[~np.isnan(values)]
-    if not len(rated):
+def _estimate(totals: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any] | None:
+    if not totals[:, 1].any():
         return None
-    estimate = {"mean": float(rated.mean()), "interval": list(percentile_interval(resampled_means(rated)))}
-    if baseline is not None and len(gaps := (values - baseline)[~np.isnan(values - baseline)]):
-        unequal = count_unequal(gaps[:, None], np.zeros(1))
-        estimate["p_value"] = paired_test(float(gaps.mean()), resampled_means(gaps), unequal).p_value
+    estimate = mean_with_interval(totals)
+    if baseline is not None and (comparison := paired_difference(totals, baseline)):
+        estimate["p_value"] = comparison.p_value
     return estimate
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.reports.console import plain
+from latentgen.reports.patterns import asked_pattern, pattern_note
+from latentgen.text.language import Language
 
 _LONGEST_POST = 200
 
@@ -16,10 +18,12 @@ def json_row(bag: Bag, candidates: Sequence[Candidate]) -> dict[str, Any]:
     return row | ({"context": bag.context} if bag.context else {})
 
 
-def listing(post: str, candidates: Sequence[Candidate], indent: str = "") -> str:
+def listing(post: str, candidates: Sequence[Candidate], indent: str = "", language: Language | None = None) -> str:
+    """The post, and each reply with its latent. With a `language`, one that is too long or short is marked."""
     shown = post if len(post) <= _LONGEST_POST else post[:_LONGEST_POST] + "…"
     lines = [f"> {shown}"]
     for reply in candidates:
-        latent = " ".join(reply.pattern) if reply.pattern else reply.sentence
-        lines.append(f"  {reply.text}   [{latent}]" if latent else f"  {reply.text}")
+        latent = " ".join(asked_pattern(reply)) or reply.sentence
+        note = pattern_note(reply, language.split(reply.text) if language else None)
+        lines.append(f"  {reply.text}" + f"   [{latent}]" * bool(latent) + f"   ({note})" * bool(note))
     return "\n".join(indent + plain(line).plain for line in lines)

@@ -1,6 +1,6 @@
 """The HTML report: one page that needs no other file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,16 +8,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from latentgen.candidate import Candidate
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath, local_path
+from latentgen.metrics.measures import best_candidates
 from latentgen.metrics.units import Splitter
 from latentgen.reports import curves
 from latentgen.reports.columns import column_groups, method_note
 from latentgen.reports.controls import DESCRIPTIONS
-from latentgen.reports.patterns import align, latent_usage
+from latentgen.reports.patterns import align, asked_pattern, latent_usage, pattern_note
 from latentgen.reports.scorecard import Entry, Scorecard
+from latentgen.text.spans import MASK
+
+DEV_CAVEAT = "Scorecard on dev. These posts also chose the checkpoint, so quote figures from a test set instead."
 
 
-def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None = None) -> None:
-    """Write the page. `logs` maps a system's name to its run's log records, and adds the training curves."""
+def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None = None, *, on_dev: bool = False) -> None:
+    """Write the page.
+
+    `logs` maps a system's name to its run's log records, and adds the training curves. `on_dev` says that the posts
+    are those that chose the checkpoint.
+    """
     templates = Environment(
         loader=PackageLoader("latentgen.reports"),
         autoescape=True,
@@ -28,6 +36,7 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = templates.get_template("report.html").render(
         card=scorecard,
+        caveats=list(_caveats(scorecard, on_dev)),
         groups=column_groups(scorecard.entries),
         method=method_note(len(scorecard.bags), scorecard.systems[0].name),
         controls=DESCRIPTIONS,
@@ -35,6 +44,10 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
         charts=list(curves.charts(logs or {})),
         plot=curves,
         usage={system.name: used for system in scorecard.systems if (used := latent_usage(system))},
+        sketches={
+            system.name: sum(best.sketch for best in best_candidates(system.candidates or ()))
+            for system in scorecard.systems
+        },
         data={"systems": [system.name for system in scorecard.systems], "posts": _posts(scorecard)},
     )
     target = local_path(path)
@@ -45,6 +58,14 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
         target.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
         raise UserError(f"{path}: the report cannot be written ({error.strerror}).") from None
+
+
+def _caveats(scorecard: Scorecard, on_dev: bool) -> Iterator[str]:
+    if on_dev:
+        yield DEV_CAVEAT
+    texts = (text for bag in scorecard.bags for text in (bag.post, *bag.context, *bag.responses))
+    if mask := next(filter(None, map(MASK.search, texts)), None):
+        yield f"Private details are masked: {mask[0]} and the like stand for them, here and in what was scored."
 
 
 def _posts(scorecard: Scorecard) -> list[dict[str, Any]]:
@@ -62,9 +83,15 @@ def _answers(system: Entry, splitter: Splitter) -> list[dict[str, Any]]:
     tagged = iter(splitter.tag(candidate.text for group in groups for candidate in group))
 
     def describe(candidate: Candidate) -> dict[str, Any]:
-        slots = align(next(tagged), candidate.pattern) if has_tagger else []
-        pattern = " ".join(candidate.pattern or ())
-        return {"text": candidate.text, "pattern": pattern, "sentence": candidate.sentence, "slots": slots}
+        reply, pattern = next(tagged), asked_pattern(candidate)
+        return {
+            "text": candidate.text,
+            "pattern": " ".join(pattern),
+            "sentence": candidate.sentence,
+            "sketch": candidate.sketch,
+            "note": pattern_note(candidate, reply.words),
+            "slots": align(reply, pattern) if has_tagger else [],
+        }
 
     return [
         {"maxF1": round(max_f1, 2), "candidates": [describe(candidate) for candidate in group]}

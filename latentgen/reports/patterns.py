@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from latentgen.candidate import Candidate
 from latentgen.metrics.measures import best_candidates
 from latentgen.reports.scorecard import Entry
 from latentgen.text.language import Tagged
@@ -27,6 +28,20 @@ class Usage(NamedTuple):
     example: str
 
 
+def asked_pattern(candidate: Candidate) -> list[str]:
+    """The pattern that the reply was asked to follow. A sketch has none: its pattern was read off it."""
+    return [] if candidate.sketch else candidate.pattern or []
+
+
+def pattern_note(candidate: Candidate, words: Sequence[str] | None) -> str:
+    """Says that a reply was written freely, or is longer or shorter than its pattern. Otherwise empty."""
+    if candidate.sketch:
+        return "written freely"
+    if words is None or not candidate.pattern or not (extra := len(words) - len(candidate.pattern)):
+        return ""
+    return f"{abs(extra)} word{'s' * (abs(extra) > 1)} {'longer' if extra > 0 else 'shorter'} than its pattern"
+
+
 def align(tagged: Tagged, pattern: Sequence[str] | None) -> list[Slot]:
     """The reply against its pattern, with one mismatch for each edit that POS edit distance counts."""
     slots = [Slot(word.strip(), tag) for word, tag in zip(*tagged, strict=True)]
@@ -42,11 +57,11 @@ def align(tagged: Tagged, pattern: Sequence[str] | None) -> list[Slot]:
 
 
 def latent_usage(system: Entry) -> list[Usage]:
-    """The patterns or latent sentences of the best replies, commonest first."""
+    """The patterns or latent sentences of the best replies, commonest first. Sketches are left out."""
     best = best_candidates(system.candidates or ())
     posts = defaultdict(list)
     for post, candidate in enumerate(best):
-        if latent := candidate.sentence or " ".join(candidate.pattern or ()):
+        if latent := candidate.sentence or " ".join(asked_pattern(candidate)):
             posts[latent].append(post)
     usage = [
         Usage(latent, len(places), fmean(system.tally.means["max_f1"][places]), best[places[0]].text)

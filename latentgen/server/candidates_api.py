@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.reports.listing import json_row
+from latentgen.reports.patterns import align, asked_pattern, pattern_note
 from latentgen.server.generation import Generation, Options, Text
 from latentgen.server.guards import MOST_BODY_BYTES
 from latentgen.server.refusals import Refusal
@@ -38,7 +39,10 @@ class CandidatesRequest(Options):
         None, max_length=MOST_POSTS, description="A batch, in place of `post`: texts, or posts with their context."
     )
     context: list[Text] = Field([], max_length=100, description="Earlier turns, oldest first, for every post.")
-    words: bool = Field(False, description="Also give each reply's `words` and `tags`, as the tagger finds them.")
+    words: bool = Field(
+        False,
+        description="Also give each reply's `words` and `tags`, and its `slots` and `note` on how it fits its pattern.",
+    )
 
     @model_validator(mode="after")
     def _post_or_posts(self) -> Self:
@@ -67,14 +71,19 @@ def candidates_api(generation: Generation) -> APIRouter:
         answers = await generation.answer_while_connected(request, bags, body)
         rows = list(map(json_row, bags, answers))
         if body.words:
-            await asyncio.to_thread(_add_words, rows, generation.responder.language)
+            await asyncio.to_thread(_add_words, rows, answers, generation.responder.language)
         return JSONResponse(rows if body.post is None else rows[0])
 
     return router
 
 
-def _add_words(rows: Sequence[dict[str, Any]], language: Language) -> None:
-    for row in rows:
-        for candidate in row["candidates"]:
-            words, tags = language.tag(candidate["text"])
-            candidate |= {"words": [word.strip() for word in words], "tags": tags if all(tags) else None}
+def _add_words(rows: Sequence[dict[str, Any]], answers: Sequence[Sequence[Candidate]], language: Language) -> None:
+    for row, candidates in zip(rows, answers, strict=True):
+        for fields, candidate in zip(row["candidates"], candidates, strict=True):
+            words, tags = tagged = language.tag(candidate.text)
+            fields |= {
+                "words": [word.strip() for word in words],
+                "tags": tags if all(tags) else None,
+                "slots": align(tagged, asked_pattern(candidate)) if all(tags) else None,
+                "note": pattern_note(candidate, words),
+            }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from latentgen.corpus.stored import some_of
 from latentgen.reports.listing import listing
-from latentgen.reports.page import write_report
+from latentgen.reports.page import DEV_CAVEAT, write_report
 from latentgen.reports.scorecard import build_scorecard
 from latentgen.reports.terminal import print_scorecard
 from latentgen.responder import Responder
@@ -32,15 +32,15 @@ def close_run(folder: Path, responder: Responder, split: Split, quiet: bool) -> 
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
     training = some_of(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
     scorecard = build_scorecard(systems, bags, responder.language, training=training)
-    write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)})
+    write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)}, on_dev=True)
     if quiet:
         return
 
-    print("Scorecard on dev. These posts also chose the checkpoint, so quote figures from a test set instead.\n")
+    print(f"{DEV_CAVEAT}\n")
     print_scorecard(scorecard)
     print("\nReplies to posts that the model did not train on:\n")
     shown = samples_to_show(bags, systems[str(folder)], _POSTS_SHOWN)
     for i in shown:
-        print(listing(bags[i].post, systems[str(folder)][i]))
+        print(listing(bags[i].post, systems[str(folder)][i], language=responder.language))
     next_command = shlex.join(["latentgen", "generate", str(folder), bags[shown[0]].post[:60].lstrip("-"), "-n", "5"])
     print(f"\nThe model is in {folder}, with a report in {folder / REPORT}. Try next:\n\n    {next_command}")

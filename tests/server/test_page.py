@@ -1,23 +1,21 @@
-import os
-import shutil
+import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from latentgen import Candidate
+from tests.browser import browser_page
 from tests.conversation.policy.scripted import Bot
 from tests.server.running import KEY, PATIENCE, serving
 
 MARKUP = "<img src=x onerror=alert(1)> <b>hours</b>"
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def page():
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
     expect.set_options(timeout=1000 * PATIENCE)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
-        yield browser.new_page()
+    with browser_page() as page:
+        yield page
 
 
 def test_the_pages_work_in_a_browser_with_a_key_and_nothing_from_elsewhere(page, responder, tmp_path):
@@ -29,8 +27,10 @@ def test_the_pages_work_in_a_browser_with_a_key_and_nothing_from_elsewhere(page,
         return [responder.language.tag(each.text) for each in responder.generate(*arguments, **options)]
 
     def expect_words(where, replies):
-        expect(page.locator(f"{where} .word > span")).to_have_text([x.strip() for each in replies for x in each.words])
-        expect(page.locator(f"{where} .word > small")).to_have_text([tag for each in replies for tag in each.tags])
+        words = page.locator(f"{where} .word").filter(has_not=page.get_by_text("∅", exact=True))
+        expect(words.locator("span")).to_have_text([x.strip() for each in replies for x in each.words])
+        tags = [re.compile(f"^{re.escape(tag)}(→|$)") for each in replies for tag in each.tags]
+        expect(words.locator("small")).to_have_text(tags)
 
     bot, requested, faults = Bot(), [], []
     page.on("request", lambda request: requested.append(request.url))
@@ -69,3 +69,26 @@ def test_the_pages_work_in_a_browser_with_a_key_and_nothing_from_elsewhere(page,
         expect(form.locator("pre")).to_contain_text('"candidates": [')
     assert faults == []
     assert all(url.startswith(f"{client.url}/") for url in requested)
+
+
+def test_long_short_and_freely_written_replies_are_marked(page, responder, monkeypatch):
+    replies = [Candidate(text, ["DT", "NN"]) for text in ("the cat", "the big cat", "cat")]
+    replies.append(Candidate("the dog", ["DT", "NN"], sketch=True))
+
+    async def answer(*_):
+        return [replies]
+
+    monkeypatch.setattr("latentgen.server.generation.Generation.answer_while_connected", answer)
+    with serving(responder) as client:
+        page.goto(client.url)
+        expect(page.locator("#model")).to_have_text("toy")
+        page.get_by_label("Post", exact=True).fill("Pets?")
+        page.keyboard.press("Enter")
+        cards = page.locator("#candidates .card")
+        expect(cards).to_have_count(4)
+        assert [card.locator(".astray, .whole").all_inner_texts() for card in cards.all()] == [
+            [],
+            ["JJ→∅", "1 word longer than its pattern"],
+            ["→DT", "1 word shorter than its pattern"],
+            ["written freely"],
+        ]

@@ -1,5 +1,3 @@
-"use strict";
-
 const PAGE = 50;
 const SHOWN_REFERENCES = 4;
 const byId = (id) => document.getElementById(id);
@@ -22,13 +20,14 @@ function drawSlot(slot) {
   return element("span", "miss", word || "∅", element("small", "", `${word ? tag : ""}→${wanted || "∅"}`));
 }
 
-function drawCandidate({ text, pattern, sentence, slots }) {
+function drawCandidate({ text, pattern, sentence, sketch, note, slots }) {
   const reply = slots.length
     ? element("div", "slots", ...slots.map(drawSlot))
     : element("div", "", text.trim() || element("i", "", "(empty reply)"));
   reply.title = text;
   const latent = sentence || (slots.length ? "" : pattern);
-  return element("div", "", reply, latent ? element("small", "", `following: ${latent}`) : "");
+  const following = latent ? element("small", "", `following: ${latent}`) : "";
+  return element("div", "", reply, following, note ? element("small", sketch ? "free" : "misfit", note) : "");
 }
 
 function drawAnswer({ maxF1, candidates: [best, ...others] }, system) {
@@ -50,9 +49,6 @@ function drawPost({ number, post, context, answers, references }) {
   );
 }
 
-// Spaces beside Chinese are dropped, so that segmented and unsegmented text find each other.
-const searchable = (text) => text.toLowerCase().replace(/ +(?=[\u3000-\u9fff])|(?<=[\u3000-\u9fff]) +/g, "");
-
 posts.forEach((row, place) => {
   const candidates = row.answers.flatMap((answer) => answer.candidates);
   const replies = candidates.flatMap(({ text, pattern, sentence }) => [text, pattern, sentence]);
@@ -60,6 +56,9 @@ posts.forEach((row, place) => {
   row.text = searchable([row.post, ...row.context, ...row.references, ...replies].join("\n"));
   row.best = row.answers.map((answer) => answer.candidates[0]);
 });
+
+const latentQuery = ({ pattern, sentence }) => `[${sentence || pattern}]`;
+const leavesPattern = ({ sketch, note, slots }) => !sketch && (note || slots.some(isMiss));
 
 let found = posts;
 
@@ -71,7 +70,7 @@ function showMore() {
 
 function show(matches) {
   const onlyMismatched = byId("mismatched").checked;
-  found = posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some((best) => best.slots.some(isMiss))));
+  found = posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some(leavesPattern)));
   byId("count").textContent = `${found.length.toLocaleString("en")} of ${posts.length.toLocaleString("en")} posts`;
   byId("posts").replaceChildren();
   showMore();
@@ -80,9 +79,9 @@ function show(matches) {
 // A query in square brackets is a whole pattern or latent sentence, as a click in the table of patterns writes it.
 function search() {
   const query = byId("search").value.trim();
-  const hasLatent = (row) => row.best.some(({ pattern, sentence }) => `[${sentence || pattern}]` === query);
-  const text = searchable(query);
-  show((row) => row.text.includes(text) || hasLatent(row));
+  const hasLatent = (row) => row.best.some((best) => latentQuery(best) === query);
+  const terms = searchTerms(query);
+  show(posts.some(hasLatent) ? hasLatent : (row) => terms.every((term) => term.test(row.text)));
 }
 
 byId("search").addEventListener("input", search);

@@ -13,21 +13,25 @@ export function startCandidates(model) {
     return (await call("POST", "v1/candidates", body, signal)).candidates;
   }
 
-  function wordOverTag(candidate, word, place) {
-    const asked = candidate.pattern?.length === candidate.words.length ? candidate.pattern[place] : null;
-    const tag = candidate.tags?.[place] ?? asked ?? "";
-    const astray = asked && asked !== tag;
-    const title = (model.tags[tag] ?? "") + (astray ? ` (the pattern has ${asked})` : "");
-    const under = element("small", { className: astray ? "astray" : "" }, tag);
-    return element("span", { className: "word", title }, element("span", {}, word), under);
+  // With no tagger, the words stand above the pattern's own tags, if there is one for each.
+  function slotsOf({ slots, words, pattern }) {
+    return slots ?? words.map((word, place) => [word, pattern?.length === words.length ? pattern[place] : "", null]);
+  }
+
+  function wordOverTag([word, tag, wanted]) {
+    const astray = wanted !== null;
+    const title = (model.tags[tag] ?? "") + (astray ? ` (the pattern has ${wanted || "no word here"})` : "");
+    const under = element("small", { className: astray ? "astray" : "" }, astray ? `${tag}→${wanted || "∅"}` : tag);
+    return element("span", { className: "word", title }, element("span", {}, word || "∅"), under);
   }
 
   function card(candidate, pickable) {
-    const words = candidate.words.map((word, place) => wordOverTag(candidate, word, place));
+    const words = slotsOf(candidate).map(wordOverTag);
     const parts = [
       element("span", { className: "words" }, ...words),
       element("span", { className: "note", title: "Score: higher is better" }, candidate.score.toFixed(2)),
       candidate.sentence && element("span", { className: "note whole" }, `Follows: ${candidate.sentence}`),
+      candidate.note && element("span", { className: `note whole ${candidate.sketch ? "free" : "misfit"}` }, candidate.note),
     ];
     const properties = pickable ? { value: latentOf(candidate), onclick: () => pick(latentOf(candidate)) } : {};
     return element("li", {}, element(pickable ? "button" : "div", { className: "card", ...properties }, ...parts));

@@ -61,7 +61,7 @@ def with_latentgen(systems, bags):
     splitter = Splitter(GIVEN, "given")
     references = splitter.split_groups([bag.responses for bag in bags])
     replies = [splitter.split(texts) for texts in systems.values()]
-    first, second = bootstrap([Tally(words, bleu_counts(words, references)) for words in replies])
+    first, second = bootstrap([Tally(words, {"bleu": bleu_counts(words, references)}) for words in replies])
     first.intervals(), second.intervals()  # sacrebleu finds these too
     tests = second.compare(first)
     return [second.tally.scores[name] for name in BLEU_NAMES], [tests[name].p_value for name in BLEU_NAMES]

@@ -19,12 +19,15 @@ def bleu_counts(replies: Sequence[Words], references: Sequence[Sequence[Words]])
     return np.array(rows, dtype=float).reshape(-1, _COLUMNS)
 
 
-def bleu_scores(sums: np.ndarray) -> list[float]:
-    """BLEU of each order, from the column sums of `bleu_counts`."""
+def bleu_scores(sums: np.ndarray, sentence: bool = False) -> list[float]:
+    """BLEU of each order, from the column sums of `bleu_counts`. A `sentence` is smoothed as in `sentence_bleu`."""
     length, closest, *counts = sums.astype(int).tolist()
     matches, totals = counts[: len(ORDERS)], counts[len(ORDERS) :]
+    smoothing = "exp" if sentence else "none"
     scores = (
-        BLEU.compute_bleu(matches[:order], totals[:order], length, closest, "none", max_ngram_order=order).score
+        BLEU.compute_bleu(
+            matches[:order], totals[:order], length, closest, smoothing, effective_order=sentence, max_ngram_order=order
+        ).score
         for order in ORDERS
     )
     return [min(score, 100.0) for score in scores]  # exp(log(100)) is a shade over 100

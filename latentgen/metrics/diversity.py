@@ -33,6 +33,8 @@ def collapsed(replies: Sequence[Words], references: Sequence[Sequence[Words]]) -
     # Among a few posts, two or three equal replies are over any limit on their share, and still mean nothing.
     if commonest < min(5, max(3, posts / 2)):
         return False
+    if not all(references):
+        return commonest / posts > _TOP_SHARE_LIMIT or len(counts) < _FEW_REPLIES * posts
     usual = _expected_top_share(references)
     limit = max(_TOP_SHARE_LIMIT, min(2 * usual, (1 + usual) / 2))
     return commonest / posts > limit or len(counts) < _FEW_REPLIES * len({bag[0] for bag in references})

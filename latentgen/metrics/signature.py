@@ -2,18 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from latentgen.metrics.units import Splitter, Words
 
 
-def signature(splitter: Splitter, references: Sequence[Sequence[Words]]) -> str:
+def signature(
+    splitter: Splitter, posts: Sequence[Words], references: Sequence[Sequence[Words]], models: Mapping[str, str]
+) -> str:
     language = splitter.language
     fewest, most = min(map(len, references)), max(map(len, references))
     digest = hashlib.sha256()
-    for bag in references:
-        digest.update(json.dumps(bag).encode())
+    for post, bag in zip(posts, references, strict=True):
+        digest.update(json.dumps(bag or post).encode())
     fields = {
         "lang": language.name,
         "unit": splitter.unit,
@@ -23,6 +25,7 @@ def signature(splitter: Splitter, references: Sequence[Sequence[Words]]) -> str:
         "posts": len(references),
         "nrefs": most if fewest == most else f"{fewest}-{most}",
         "refs": digest.hexdigest()[:8],
+        **models,
         "sacrebleu": version("sacrebleu"),
         "latentgen": version("latentgen"),
     }

@@ -1,6 +1,6 @@
 """Confidence intervals and paired tests, by resampling posts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,38 +34,51 @@ class Resampled(NamedTuple):
 
     tally: Tally
     draws: dict[str, np.ndarray]
+    posts: np.ndarray | None = None  # the number of each reply's post, where a post may have several
 
     def intervals(self) -> dict[str, Interval]:
         return {measure: percentile_interval(draws) for measure, draws in self.draws.items()}
 
-    def compare(self, baseline: "Resampled") -> dict[str, Comparison]:
-        """This system less the baseline, on every measure that both have."""
+    def compare(self, baseline: "Resampled", measures: Iterable[str] | None = None) -> dict[str, Comparison]:
+        """This system less the baseline, on those of the measures that both have. By default all are tried."""
         comparisons = {}
-        for measure in self.draws:
-            if measure in baseline.draws:
+        for measure in self.draws if measures is None else measures:
+            if measure in self.draws and measure in baseline.draws:
                 comparisons[measure] = paired_test(
                     self.tally.scores[measure] - baseline.tally.scores[measure],
                     self.draws[measure] - baseline.draws[measure],
-                    count_unequal(self.tally.by_post(measure), baseline.tally.by_post(measure)),
+                    count_unequal(self.tally.by_post(measure), baseline.tally.by_post(measure), self.posts),
                 )
         return comparisons
 
 
-def bootstrap(tallies: Sequence[Tally]) -> list[Resampled]:
-    """Score systems that answered the same posts on the same resamples of those posts."""
-    sums = resampled_sums([tally.matrix() for tally in tallies])
-    return [Resampled(tally, tally.scores_from(summed)) for tally, summed in zip(tallies, sums, strict=True)]
+def bootstrap(tallies: Sequence[Tally], posts: np.ndarray | None = None) -> list[Resampled]:
+    """Score systems that answered the same posts on the same resamples of those posts.
+
+    Replies with the same number in `posts` are drawn together. A measure that was taken on a sample is averaged over
+    the sampled posts of each resample, so its interval is as wide as that sample warrants.
+    """
+    sums = resampled_sums([_summed_by_post(tally.matrix(), posts) for tally in tallies])
+    return [Resampled(tally, tally.scores_from(summed), posts) for tally, summed in zip(tallies, sums, strict=True)]
+
+
+def _summed_by_post(matrix: np.ndarray, posts: np.ndarray | None) -> np.ndarray:
+    return matrix if posts is None else np.column_stack([np.bincount(posts, column) for column in matrix.T])
+
+
+def resampled_weights(rows: int) -> Iterator[np.ndarray]:
+    """Blocks of resamples, each with how often it drew every row."""
+    random = np.random.default_rng(SEED)
+    for _ in range(RESAMPLES // _BLOCK):
+        weights = np.empty((_BLOCK, rows))
+        for resample in weights:
+            resample[:] = np.bincount(random.integers(rows, size=rows), minlength=rows)
+        yield weights
 
 
 def resampled_sums(matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Each matrix's column sums for every resample of the rows, with the same rows drawn for all."""
-    random, rows = np.random.default_rng(SEED), len(matrices[0])
-    weights = np.empty((_BLOCK, rows))
-    blocks = []
-    for _ in range(RESAMPLES // _BLOCK):
-        for resample in weights:
-            resample[:] = np.bincount(random.integers(rows, size=rows), minlength=rows)
-        blocks.append([weights @ matrix for matrix in matrices])
+    blocks = [[weights @ matrix for matrix in matrices] for weights in resampled_weights(len(matrices[0]))]
     return [np.concatenate(sums) for sums in zip(*blocks, strict=True)]
 
 
@@ -77,9 +90,10 @@ def percentile_interval(draws: np.ndarray) -> Interval:
     return Interval(*np.nanquantile(draws, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist())
 
 
-def count_unequal(a: np.ndarray, b: np.ndarray) -> int:
-    """The number of rows in which the matrices differ."""
-    return int((~np.isclose(a, b, rtol=0, atol=_ROUNDING, equal_nan=True)).any(axis=1).sum())
+def count_unequal(a: np.ndarray, b: np.ndarray, posts: np.ndarray | None = None) -> int:
+    """The number of posts on which the matrices differ. By default each row is a post."""
+    unequal = (~np.isclose(a, b, rtol=0, atol=_ROUNDING, equal_nan=True)).any(axis=1)
+    return int(unequal.sum()) if posts is None else len(np.unique(posts[unequal]))
 
 
 def paired_test(difference: float, draws: np.ndarray, unequal_posts: int) -> Comparison:

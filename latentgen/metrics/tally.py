@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentgen.metrics.bleu import BLEU_NAMES, bleu_scores
+from latentgen.metrics.chrf import chrf_scores
 from latentgen.metrics.diversity import distinct, top_share
 from latentgen.metrics.units import Words
 
@@ -15,25 +16,42 @@ from latentgen.metrics.units import Words
 @dataclass
 class Tally:
     replies: list[Words]  # the best reply to each post
-    bleu_counts: np.ndarray
+    # For `bleu` and `chrf`, a row for each post. It is all zeros where the post has no reference.
+    counts: dict[str, np.ndarray] = field(default_factory=dict)
     means: dict[str, np.ndarray] = field(default_factory=dict)  # a value for each post; NaN where none applies
 
+    def add_means(self, means: Mapping[str, Any]) -> None:
+        """Add the measures that apply to at least one post."""
+        arrays = {name: np.asarray(values, dtype=float) for name, values in means.items()}
+        self.means |= {name: values for name, values in arrays.items() if not np.isnan(values).all()}
+
     def matrix(self) -> np.ndarray:
-        """A row for each post: BLEU's counts, then each mean's value and whether it applies."""
+        """A row for each post: the counts, then each mean's value and whether it applies."""
         pairs = [column for values in self.means.values() for column in (np.nan_to_num(values), ~np.isnan(values))]
-        return np.column_stack([self.bleu_counts, *pairs])
+        return np.column_stack([*self.counts.values(), *pairs])
 
     def scores_from(self, sums: np.ndarray) -> dict[str, np.ndarray]:
-        """BLEU and the means for each row of `sums`, a sum of rows of `matrix`."""
-        width = self.bleu_counts.shape[1]
-        bleu = np.array([bleu_scores(row) for row in sums[:, :width]])
+        """The measures for each row of `sums`, a sum of rows of `matrix`."""
+        scores = {}
+        for family, counts in self.counts.items():
+            summed, sums = np.hsplit(sums, [counts.shape[1]])
+            scores |= _from_counts(family, summed)
         with np.errstate(invalid="ignore"):  # a resample may hold no post that the measure applies to
-            means = sums[:, width::2] / sums[:, width + 1 :: 2]
-        return dict(zip([*BLEU_NAMES, *self.means], [*bleu.T, *means.T], strict=True))
+            means = sums[:, ::2] / sums[:, 1::2]
+        return scores | dict(zip(self.means, means.T, strict=True))
 
     def by_post(self, measure: str) -> np.ndarray:
         """A row for each post, with all that the post adds to the measure."""
-        return self.bleu_counts if measure in BLEU_NAMES else self.means[measure][:, None]
+        family = "bleu" if measure in BLEU_NAMES else measure
+        return self.counts[family] if family in self.counts else self.means[measure][:, None]
+
+    @cached_property
+    def reply_scores(self) -> dict[str, np.ndarray]:
+        """Each measure of a single reply, for each post. BLEU and chrF are sacrebleu's sentence-level ones."""
+        scores = {}
+        for family, counts in self.counts.items():
+            scores |= _from_counts(family, counts, sentence=True)
+        return scores | self.means
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -44,6 +62,14 @@ class Tally:
             "distinct_2": distinct(self.replies, 2),
             "top_share": top_share(self.replies),
         }
+
+
+def _from_counts(family: str, counts: np.ndarray, sentence: bool = False) -> dict[str, np.ndarray]:
+    if family == "bleu":
+        scores = dict(zip(BLEU_NAMES, np.array([bleu_scores(row, sentence) for row in counts]).T, strict=True))
+    else:
+        scores = {family: chrf_scores(counts)}
+    return {name: np.where(counts.any(axis=1), values, np.nan) for name, values in scores.items()}
 
 
 def nest_orders(flat: Mapping[str, Any]) -> dict[str, Any]:

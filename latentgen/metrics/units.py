@@ -33,9 +33,12 @@ class Splitter:
         self._tagged.update(zip(new, tag_all(self.language, new), strict=True))
         return [self._tagged[text] for text in texts]
 
+    def without_tags(self, text: str) -> str:
+        """The user's own tags are no part of the text, for any measure."""
+        return "".join(self.language.split(text)) if self.language.tagger == "given" and "/" in text else text
+
     def split(self, texts: Iterable[str]) -> list[Words]:
-        if self.language.tagger == "given":  # tags are no part of the text, in any unit
-            texts = ["".join(self.language.split(text)) for text in texts]
+        texts = map(self.without_tags, texts)
         if self.unit == "given":
             return [tuple(text.lower().split()) for text in texts]
         if self.unit == "char":

@@ -13,6 +13,7 @@ from latentgen.corpus.turns import clean_text, clean_texts
 from latentgen.errors import UserError
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath, name_of, read_lines
+from latentgen.metrics.measures import require_references
 from latentgen.reports.page import write_report
 from latentgen.reports.replies import Hypotheses, as_paths, match_posts, read_systems
 from latentgen.reports.scorecard import Scorecard, build_scorecard
@@ -54,6 +55,7 @@ def score(
     else:
         bags = read_references(paths, None, columns, encoding) if paths else _listed_bags(refs, columns)
         bags = _with_posts(bags, read_lines(posts, encoding) if isinstance(posts, str | os.PathLike) else posts)
+    require_references(bags)
     bags = match_posts(systems.values(), bags, ", ".join(map(name_of, paths)) if paths else "the references")
 
     training = read_bags(train, columns, encoding) if train else []

@@ -46,7 +46,7 @@ def test_plain_output_is_one_reply_a_line(cli, toy_run):
 def test_evaluate_takes_several_files_and_prints_json(cli, toy_run, tmp_path):
     files = [write_bags(tmp_path / f"{part}.jsonl", toy_bags()[part:20:2]) for part in (0, 1)]
     rows = [json.loads(line) for line in cli("evaluate", toy_run, "--data", *files, "--json").stdout.splitlines()]
-    assert [row["system"] for row in rows] == [str(toy_run), "constant", "parrot", "retrieval", "human"]
+    assert [row["system"] for row in rows] == [str(toy_run), "constant", "parrot", "retrieval", "shuffled", "human"]
     assert {"bleu", "max_f1", "lift", "echo", "distinct", "top_share", "stutter", "coverage"} <= rows[0].keys()
     assert "posts:20" in rows[0]["signature"]
 

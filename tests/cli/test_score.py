@@ -21,7 +21,7 @@ def test_score_prints_json_and_writes_a_report_without_torch(cli, folder):
     command = "score replies.txt replies.txt --refs ref.0 ref.1 --posts posts.txt --train train.tsv --report r.html"
     result = cli(*command.split(), "--json", cwd=folder, env={"PYTHONPROFILEIMPORTTIME": "1"})
     rows = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [row["system"] for row in rows[2:]] == ["constant", "parrot", "retrieval", "human"]
+    assert [row["system"] for row in rows[2:]] == ["constant", "parrot", "retrieval", "shuffled", "human"]
     assert rows[0]["bleu"] == [100] * 4
     assert rows[1]["p_values"]["bleu"] == [1] * 4
     assert "Dogs are better." in (folder / "r.html").read_text(encoding="utf-8")

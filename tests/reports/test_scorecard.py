@@ -55,14 +55,14 @@ def test_a_system_is_not_blamed_for_a_test_set_on_which_people_have_no_lift():
 
 def test_rows_are_systems_then_controls_with_the_promised_keys(card):
     rows = json.loads(json.dumps(card.rows, allow_nan=False))
-    assert [row["system"] for row in rows if row["control"]] == ["constant", "parrot", "retrieval", "human"]
+    assert [row["system"] for row in rows if row["control"]] == ["constant", "parrot", "retrieval", "shuffled", "human"]
     for row in rows:
         assert {"max_f1", "lift", "echo", "top_share", "stutter", "signature"} < set(row)
         assert (len(row["bleu"]), len(row["distinct"])) == (4, 2)
-        assert ("p_values" in row) == (row["system"] not in ("good", "human"))
+        assert ("p_values" in row) == (row["system"] not in ("good", "shuffled", "human"))
         low, high = row["intervals"]["max_f1"]
         assert low - 1e-9 <= row["max_f1"] <= high + 1e-9
-    assert set(rows[1]["p_values"]) == {"bleu", "max_f1", "lift", "echo", "stutter"}
+    assert set(rows[1]["p_values"]) == {"bleu", "chrf", "rouge_l", "max_f1", "lift", "echo", "stutter"}
 
 
 def test_controls_are_scored_like_any_system(card, bags):

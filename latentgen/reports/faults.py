@@ -17,16 +17,20 @@ from latentgen.metrics.units import Words
 _ECHO_LIMIT = 0.4
 _COPY_LIMIT = 0.2
 _STUTTER_LIMIT = 0.2
+# For each judged measure: the fault, the least share of people's score, and the least score where people have none.
+_JUDGED_LIMITS = {"sense": ("makes little sense", 0.6, 0.4), "fluency": ("is not fluent", 0.7, 0.5)}
 _NEAR_COPY = 0.8  # F1 between a reply and its post
 _FEW_POSTS = 30
 _QUOTED_LENGTH = 40
+_USUAL_ECHO = 0.25  # stands for people's where there are no references
 
 
-def judge(
+def system_faults(
     name: str, candidates: Candidates, system: Resampled, references: References, controls: Mapping[str, Resampled]
 ) -> list[str]:
     faults = [
         *_emptiness(system.tally),
+        *_nonsense(system.tally, controls.get("human")),
         *_collapse(system.tally, candidates, references),
         *_repetition(system.tally, references),
         *_irrelevance(system, controls),
@@ -35,11 +39,12 @@ def judge(
     return [f"{name} {fault}" for fault in faults]
 
 
-def judge_unit(scorer: Scorer) -> list[str]:
+def unit_faults(scorer: Scorer) -> list[str]:
     """Chinese that was never segmented has one "given" word a sentence, and scores next to nothing."""
     if (scorer.splitter.language.name, scorer.splitter.unit) != ("zh", "given"):
         return []
-    if fmean(len(reference) == 1 for bag in scorer.references.bags for reference in bag) < 0.5:
+    unspaced = [len(reference) == 1 for bag in scorer.references.bags for reference in bag]
+    if not unspaced or fmean(unspaced) < 0.5:
         return []
     return ["Most references have no spaces, so unit 'given' takes each for one word. Use unit 'word' or 'char'."]
 
@@ -49,8 +54,22 @@ def _emptiness(tally: Tally) -> Iterator[str]:
         yield f"gave an empty reply to {empty:,} of {len(tally.replies):,} posts. They are scored, not dropped."
 
 
+def _nonsense(tally: Tally, human: Resampled | None) -> Iterator[str]:
+    for measure, (fault, share, floor) in _JUDGED_LIMITS.items():
+        if (score := tally.scores.get(measure)) is None:
+            continue
+        if human and score < share * (usual := human.tally.scores[measure]):
+            yield f"{fault}: its {measure} is {score:.2f}, against {usual:.2f} for people's replies to the same posts."
+        elif not human and score < floor:
+            yield f"{fault}: its {measure} is {score:.2f}, on a scale from 0 to 1."
+
+
 def _collapse(tally: Tally, candidates: Candidates, references: References) -> Iterator[str]:
-    if collapsed(tally.replies, references.bags):
+    replies = tally.replies
+    if not all(references.bags):  # a post may then recur, and giving it the same reply again is no fault
+        asked = (post or place for place, post in enumerate(references.posts))
+        replies = [reply for _, reply in dict.fromkeys(zip(asked, replies, strict=True))]
+    if collapsed(replies, references.bags):
         counts = Counter(tally.replies)
         text = best_candidates(candidates)[tally.replies.index(counts.most_common(1)[0][0])].text
         quoted = text[:_QUOTED_LENGTH] + "…" * (len(text) > _QUOTED_LENGTH)
@@ -63,19 +82,16 @@ def _collapse(tally: Tally, candidates: Candidates, references: References) -> I
 def _repetition(tally: Tally, references: References) -> Iterator[str]:
     if "echo" not in tally.scores:
         return
-    people = [bag[0] for bag in references.bags]
-    echo, usual_echo = tally.scores["echo"], float(np.nanmean(references.echoes(people)))
-    copies, usual_copies = (_copy_share(replies, references.posts) for replies in (tally.replies, people))
+    echo, copies = tally.scores["echo"], _copy_share(tally.replies, references.posts)
+    people = _people(references)
+    usual_echo = float(np.nanmean(references.echoes(people))) if people else _USUAL_ECHO
+    usual_copies = _copy_share(people, references.posts) if people else 0.0
     if _exceeds(echo, usual_echo, _ECHO_LIMIT):
-        yield (
-            f"repeats the post, like the parrot control: {echo:.0%} of its words come from the post, "
-            f"against {usual_echo:.0%} in the references."
-        )
+        against = f", against {usual_echo:.0%} in the references" if people else ""
+        yield f"repeats the post, like the parrot control: {echo:.0%} of its words come from the post{against}."
     elif _exceeds(copies, usual_copies, _COPY_LIMIT):
-        yield (
-            f"repeats the post, like the parrot control: {copies:.0%} of its replies are near copies of it, "
-            f"against {usual_copies:.0%} of the references."
-        )
+        against = f", against {usual_copies:.0%} of the references" if people else ""
+        yield f"repeats the post, like the parrot control: {copies:.0%} of its replies are near copies of it{against}."
 
 
 def _irrelevance(system: Resampled, controls: Mapping[str, Resampled]) -> Iterator[str]:
@@ -90,7 +106,7 @@ def _irrelevance(system: Resampled, controls: Mapping[str, Resampled]) -> Iterat
             f"{verdict}: its replies are not measurably closer to their own references than to other posts' "
             f"(lift {lift:.3f}, interval {low:.3f} to {high:.3f}; the constant control has 0)."
         )
-    elif retrieval and (gap := system.compare(retrieval)["lift"]).significant and gap.difference < 0:
+    elif retrieval and (gap := system.compare(retrieval, ["lift"])["lift"]).significant and gap.difference < 0:
         yield (
             f"follows the post less than the retrieval control, which only looks up a training reply "
             f"(lift {lift:.3f} against {retrieval.tally.scores['lift']:.3f})."
@@ -104,15 +120,22 @@ def _doubt_about_lift(tally: Tally, controls: Mapping[str, Resampled]) -> str | 
     if len(tally.replies) < _FEW_POSTS:
         return "there are too few posts to be sure"
     lifts = [controls[name].intervals().get("lift") for name in ("human", "retrieval") if name in controls]
-    if "human" in controls and not any(lift and lift.low > 0 for lift in lifts):
+    if "human" in controls and "max_f1" in controls["human"].draws and not any(lift and lift.low > 0 for lift in lifts):
         return "the human control shows no lift on this test set either"
     return None
 
 
 def _stuttering(tally: Tally, references: References) -> Iterator[str]:
-    share, usual = tally.scores["stutter"], fmean(stutters(bag[0]) for bag in references.bags)
+    people = _people(references)
+    share, usual = tally.scores["stutter"], fmean(map(stutters, people)) if people else 0.0
     if _exceeds(share, usual, _STUTTER_LIMIT):
-        yield f"stutters: {share:.0%} of its replies repeat a pair of words, against {usual:.0%} of the references."
+        against = f", against {usual:.0%} of the references" if people else ""
+        yield f"stutters: {share:.0%} of its replies repeat a pair of words{against}."
+
+
+def _people(references: References) -> list[Words]:
+    """Each post's first reference, or nothing unless every post has one."""
+    return [bag[0] for bag in references.bags] if all(references.bags) else []
 
 
 def _copy_share(replies: Sequence[Words], posts: Sequence[Words]) -> float:

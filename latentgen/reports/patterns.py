@@ -24,7 +24,7 @@ class Slot(NamedTuple):
 class Usage(NamedTuple):
     latent: str
     posts: int
-    max_f1: float
+    max_f1: float | None  # None without references
     example: str
 
 
@@ -63,8 +63,9 @@ def latent_usage(system: Entry) -> list[Usage]:
     for post, candidate in enumerate(best):
         if latent := candidate.sentence or " ".join(asked_pattern(candidate)):
             posts[latent].append(post)
+    max_f1 = system.tally.means.get("max_f1")
     usage = [
-        Usage(latent, len(places), fmean(system.tally.means["max_f1"][places]), best[places[0]].text)
+        Usage(latent, len(places), None if max_f1 is None else fmean(max_f1[places]), best[places[0]].text)
         for latent, places in posts.items()
     ]
     return sorted(usage, key=lambda used: -used.posts)

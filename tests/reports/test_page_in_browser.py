@@ -4,6 +4,8 @@ import pytest
 
 from latentgen import Candidate
 from latentgen.corpus.bags import Bag
+from latentgen.metrics.judge import Judgement
+from latentgen.metrics.judged import SAMPLE, Judging
 from latentgen.reports.page import write_report
 from latentgen.reports.scorecard import build_scorecard
 from latentgen.text.languages import get_language
@@ -11,6 +13,15 @@ from tests.browser import browser_page
 
 MARKUP = '</script><img src=x onerror="alert(1)"><b>{{ 1 }}'
 CAT = ["DT", "NN"]
+
+
+class NumberJudge:
+    """A reply's sense is the number in it, in thousandths."""
+
+    name, agreement = "numbers", 0.5
+
+    def judge(self, bags, replies):
+        return [[Judgement(int("0" + "".join(filter(str.isdigit, x))) / 1000, 1) for x in each] for each in replies]
 
 
 def scorecard(systems, bags, language="en", **options):
@@ -69,8 +80,9 @@ def test_untested_insignificant_and_significant_cells_look_different_and_as_in_t
         )
 
     def cell(system, label):
-        column = page.locator(".scores thead tr:last-child th").all_inner_texts().index(label)
-        return page.locator(".scores tbody tr", has=page.locator(f"th:text-is('{system}')")).locator("td").nth(column)
+        table = page.locator(".scores", has_text=label)
+        column = table.locator("thead tr:last-child th").all_inner_texts().index(label)
+        return table.locator("tbody tr", has=page.locator(f"th:text-is('{system}')")).locator("td").nth(column)
 
     good = [Candidate(reply) for reply in good_replies]
     show(scorecard({"old": good, "same": good, "bad": [Candidate("no")] * len(bags)}, bags))
@@ -84,6 +96,42 @@ def test_untested_insignificant_and_significant_cells_look_different_and_as_in_t
     }
     for meaning, expected in legend.items():
         assert look(page.locator(".legend > span", has_text=meaning).locator("span")) == expected
+
+
+def test_the_page_opens_with_the_verdict_and_its_scores_fit_the_screen(page, show, bags):
+    systems = {name: [Candidate(f"say {n}", CAT)] * len(bags) for name, n in (("old", 200), ("new", 700))}
+    card = scorecard(systems, bags, judging=Judging(NumberJudge()))
+    show(card)
+    assert page.locator("p").first.inner_text() == card.verdict
+    assert card.verdict.startswith("new is better on sense")
+    assert {"sense", "fluency", "chrF", "ROUGE-L"} < set(page.locator(".scores thead th").all_inner_texts())
+    assert "shuffled" in page.locator(".scores").first.inner_text()
+    assert page.evaluate("[...document.querySelectorAll('.scroll')].every(x => x.scrollWidth <= x.clientWidth)")
+
+
+def test_posts_sort_by_either_systems_sense_with_the_unjudged_last_and_need_no_references(page, show):
+    numbers, judging = range(1, SAMPLE + 21), Judging(NumberJudge())
+    systems = {
+        "up": [Candidate(f"say {n}", CAT) for n in numbers],
+        "down": [Candidate(f"say {999 - n}") for n in numbers],
+    }
+    show(scorecard(systems, [Bag(f"post {n}") for n in numbers], judging=judging))
+    judged = [place + 1 for place in judging.sample(len(numbers))]
+    unjudged = [n for n in numbers if n not in judged]
+    assert page.locator(".replies th").all_inner_texts() == ["Post", "Replies"]
+    assert page.locator("#posts tr").first.locator("td").count() == 2
+    assert "max F1" not in page.inner_text("body")
+
+    page.get_by_label("Sort").select_option(label="Highest sense first")
+    assert f"up · sense {judged[-1] / 1000:.2f}" in page.locator("#posts tr").first.inner_text()
+    while page.get_by_role("button", name="Show more").is_visible():
+        page.get_by_role("button", name="Show more").click()
+    assert shown_posts(page) == [*reversed(judged), *unjudged]
+    assert "sense" not in page.locator("#posts tr").last.inner_text()
+    page.get_by_label("Sort").select_option(label="Lowest sense first")
+    assert shown_posts(page) == judged[:50]
+    page.get_by_label("Whose scores").select_option(label="for down")
+    assert shown_posts(page) == judged[::-1][:50]
 
 
 def test_a_runs_report_says_that_dev_chose_the_checkpoint_and_that_details_are_masked(page, show, toy_run):

@@ -1,7 +1,7 @@
 const PAGE = 50;
 const SHOWN_REFERENCES = 4;
 const byId = (id) => document.getElementById(id);
-const { systems, posts } = JSON.parse(byId("data").textContent);
+const { systems, measures, hasReferences, posts } = JSON.parse(byId("data").textContent);
 
 // `append` makes text nodes of strings, so the users' text is never parsed as HTML.
 function element(tag, className, ...children) {
@@ -30,8 +30,9 @@ function drawCandidate({ text, pattern, sentence, sketch, note, slots }) {
   return element("div", "", reply, following, note ? element("small", sketch ? "free" : "misfit", note) : "");
 }
 
-function drawAnswer({ maxF1, candidates: [best, ...others] }, system) {
-  const heading = element("small", "", element("b", "", systems[system]), ` · max F1 ${maxF1.toFixed(2)}`);
+function drawAnswer({ scores, candidates: [best, ...others] }, system) {
+  const figures = scores.map((score, measure) => (score === null ? "" : ` · ${measures[measure]} ${score.toFixed(2)}`));
+  const heading = element("small", "", element("b", "", systems[system]), ...figures);
   const more = folded(`${others.length} more`, others.map(drawCandidate));
   return element("div", "answer", heading, drawCandidate(best), more);
 }
@@ -45,7 +46,7 @@ function drawPost({ number, post, context, answers, references }) {
     "",
     element("td", "", element("small", "", `${number}`), ...turns, post),
     element("td", "", ...answers.map(drawAnswer)),
-    element("td", "", ...lines, folded(`${rest.length} more`, rest)),
+    hasReferences ? element("td", "references", ...lines, folded(`${rest.length} more`, rest)) : "",
   );
 }
 
@@ -68,9 +69,20 @@ function showMore() {
   byId("more").hidden = shown + PAGE >= found.length;
 }
 
+// Posts that the judge did not read come last in either direction.
+function sorted(rows) {
+  const order = byId("order").value;
+  byId("system").hidden = !order || systems.length < 2;
+  if (!order) return rows;
+  const [measure, direction] = order.split(" ").map(Number);
+  const score = (row) => row.answers[byId("system").selectedIndex].scores[measure];
+  const scored = rows.filter((row) => score(row) !== null).sort((a, b) => direction * (score(a) - score(b)));
+  return [...scored, ...rows.filter((row) => score(row) === null)];
+}
+
 function show(matches) {
   const onlyMismatched = byId("mismatched").checked;
-  found = posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some(leavesPattern)));
+  found = sorted(posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some(leavesPattern))));
   byId("count").textContent = `${found.length.toLocaleString("en")} of ${posts.length.toLocaleString("en")} posts`;
   byId("posts").replaceChildren();
   showMore();
@@ -85,7 +97,7 @@ function search() {
 }
 
 byId("search").addEventListener("input", search);
-byId("mismatched").addEventListener("change", search);
+for (const id of ["mismatched", "order", "system"]) byId(id).addEventListener("change", search);
 byId("more").addEventListener("click", showMore);
 for (const button of document.querySelectorAll(".latent")) {
   button.addEventListener("click", () => {

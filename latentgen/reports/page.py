@@ -12,7 +12,7 @@ from latentgen.files.text import StrPath, local_path
 from latentgen.metrics.measures import best_candidates
 from latentgen.metrics.units import Splitter
 from latentgen.reports import curves
-from latentgen.reports.columns import Column, column_groups, method_note
+from latentgen.reports.columns import COLUMNS, Column, column_groups, method_note
 from latentgen.reports.controls import DESCRIPTIONS
 from latentgen.reports.patterns import align, asked_pattern, latent_usage, pattern_note
 from latentgen.reports.scorecard import Entry, Scorecard
@@ -56,7 +56,7 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
         },
         data={
             "systems": [system.name for system in scorecard.systems],
-            "measures": [column.label for column in measures],
+            "measures": [COLUMNS[column.measure].label for column in measures],
             "hasReferences": scorecard.has_references,
             "posts": _posts(scorecard, measures),
         },

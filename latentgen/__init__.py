@@ -21,7 +21,7 @@ _EXPORTS = {
     "evaluate": "latentgen.evaluation",
     "evaluate_acts": "latentgen.conversation.acts.evaluation",
     "load_policy": "latentgen.conversation.policy.loading",
-    "score": "latentgen.reports.scoring",
+    "score": "latentgen.scoring",
     "study_trouble": "latentgen.conversation.trouble.study",
     "train": "latentgen.training.pipeline",
     "train_acts": "latentgen.conversation.acts.training",

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from latentgen import storage
+from latentgen.config import Config
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags, read_test_set
 from latentgen.corpus.splitting import without_posts
 from latentgen.errors import UserError
 from latentgen.metrics.units import Splitter
-from latentgen.reports.page import write_report
+from latentgen.reports.outputs import Outputs
 from latentgen.reports.scorecard import Scorecard, build_scorecard
 from latentgen.responder import Responder
+from latentgen.scoring import load_judging
 from latentgen.training.folder import TWO_STAGE
-from latentgen.training.log import read_log
+from latentgen.training.log import LOG, read_log
 from latentgen.training.run import read_record
 
 logger = logging.getLogger(__name__)
@@ -35,13 +37,22 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     device: str | None = None,
     report: str | Path | None = None,
+    judge: str | Path | None = None,
+    no_judge: bool = False,
+    table: str | Path | None = None,
+    per_post: str | Path | None = None,
 ) -> Scorecard:
     """Score each model's `n` candidates for the posts of `data`. Later models are compared with the first.
 
     `train` is the corpus for the retrieval control: by default the first model's, if its files are still there.
+    `judge`, `no_judge`, `report`, `table` and `per_post` are as in `latentgen.score`.
     """
     names = [models] if isinstance(models, str | Path) else models
     folders = {os.fspath(name): storage.find_model(name) for name in names}
+    run = _run_config(next(iter(folders.values()))) if folders and not train else None
+    outputs = Outputs(report, table, per_post)
+    own_files = [Path(folder) / name for folder in (*folders, *folders.values()) for name in (LOG, storage.CARD)]
+    outputs.check(inputs=[data, train, run and run.data, own_files])
     responders = {name: Responder.from_pretrained(folder, device) for name, folder in folders.items()}
     languages = {responder.language.name for responder in responders.values()}
     if len(languages) != 1:
@@ -49,34 +60,36 @@ def evaluate(
     language = next(iter(responders.values())).language
     Splitter(language, unit)  # a misspelt unit fails now, not after all the decoding
     bags = read_test_set(data, columns, encoding)
-    training = read_bags(train, columns, encoding) if train else _training_bags(next(iter(folders.values())))
+    training = read_bags(train, columns, encoding) if train else _training_bags(run)
+    judging = load_judging(language.name, judge, no_judge, device, with_bertscore=True, every_post=per_post is not None)
 
     systems = {
         name: list(model.generate_many(bags, n, seed=seed, settings=settings)) for name, model in responders.items()
     }
-    scorecard = build_scorecard(systems, bags, language, training=without_posts(training, bags), unit=unit)
+    scorecard = build_scorecard(
+        systems, bags, language, training=without_posts(training, bags), unit=unit, judging=judging
+    )
     for name, responder in responders.items():
         if seen := len(bags) - len(responder.blueprint.unseen(bags)):
             scorecard.warnings.append(
                 f"{seen:,} of the {len(bags):,} test posts were in the training data of {name}, "
                 "which inflates its scores."
             )
-    if report is not None:
-        write_report_with_curves(report, scorecard)
+    logs = None if report is None else {name: read_log(Path(name)) for name in systems}
+    outputs.write(scorecard, logs)
     return scorecard
 
 
-def write_report_with_curves(path: str | Path, scorecard: Scorecard) -> None:
-    """The page for a scorecard whose systems are named after their folders."""
-    write_report(Path(path), scorecard, {system.name: read_log(Path(system.name)) for system in scorecard.systems})
-
-
-def _training_bags(folder: Path) -> list[Bag]:
+def _run_config(folder: Path) -> Config | None:
     record = read_record(folder.resolve().parent if folder.resolve().name == TWO_STAGE else folder)
-    if record is None or not record.config.data or not all(Path(source).exists() for source in record.config.data):
+    return record.config if record else None
+
+
+def _training_bags(run: Config | None) -> list[Bag]:
+    if run is None or not run.data or not all(Path(source).exists() for source in run.data):
         return []
     try:
-        return read_bags(record.config.data, record.config.columns, record.config.encoding)
+        return read_bags(run.data, run.columns, run.encoding)
     except UserError as error:
         logger.warning("There is no retrieval control, because the training data is no longer readable. %s", error)
         return []

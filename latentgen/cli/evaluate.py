@@ -2,7 +2,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Encoding, Json, Report, Seed, Settings
+from latentgen.cli.options import (
+    Columns,
+    Device,
+    Encoding,
+    Json,
+    Judge,
+    NoJudge,
+    PerPost,
+    Report,
+    Seed,
+    Settings,
+    Table,
+)
 
 
 def evaluate(
@@ -13,7 +25,11 @@ def evaluate(
         list[str] | None, Option(metavar="FILE...", help="For the retrieval control, if the training data has moved.")
     ] = None,
     unit: Annotated[str, Option(metavar="word|char|given", help="What the measures count.")] = "word",
+    judge: Judge = None,
+    no_judge: NoJudge = False,
     report: Report = None,
+    table: Table = None,
+    per_post: PerPost = None,
     seed: Seed = 0,
     as_json: Json = False,
     columns: Columns = None,
@@ -25,20 +41,24 @@ def evaluate(
     from latentgen import evaluation
     from latentgen.config import parse_assignments
     from latentgen.corpus.reading import parse_columns
-    from latentgen.reports.terminal import print_scorecard
+    from latentgen.reports.terminal import print_scorecard, printing_unwritten
 
-    scorecard = evaluation.evaluate(
-        models,
-        data,
-        n,
-        train=train,
-        columns=parse_columns(columns),
-        encoding=encoding,
-        unit=unit,
-        seed=seed,
-        settings=parse_assignments(settings or []),
-        device=device,
-    )
+    with printing_unwritten(as_json=as_json):
+        scorecard = evaluation.evaluate(
+            models,
+            data,
+            n,
+            train=train,
+            columns=parse_columns(columns),
+            encoding=encoding,
+            unit=unit,
+            seed=seed,
+            settings=parse_assignments(settings or []),
+            device=device,
+            judge=judge,
+            no_judge=no_judge,
+            report=report,
+            table=table,
+            per_post=per_post,
+        )
     print_scorecard(scorecard, as_json=as_json)
-    if report:  # after the scores, so that they are not lost if it cannot be written
-        evaluation.write_report_with_curves(report, scorecard)

@@ -13,6 +13,15 @@ Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of files that are not Unicode, such as gbk or cp1250; else detected.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+Judge = Annotated[
+    str | None, Option(metavar="NAME", help="A model to judge sense and fluency, by id or folder; else the default.")
+]
+NoJudge = Annotated[bool, Option("--no-judge", help="Leave out sense, fluency and BERTScore, which need models.")]
+Language = Annotated[str | None, Option(metavar="zh|en|given", help="By default it is found from the texts.")]
+PerPost = Annotated[
+    Path | None, Option(metavar="FILE.jsonl", help="Also write each reply's scores, and judge every reply.")
+]
+Table = Annotated[Path | None, Option(metavar="FILE.csv|.md|.tex", help="Also write the scores as a table.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")]
 Seed = Annotated[int, Option(help="Seed for sampling.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]

@@ -1,14 +1,19 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Encoding, Json
+from latentgen.cli.options import Columns, Device, Encoding, Json, Judge, Language, NoJudge
 from latentgen.cli.score import Hypotheses, Posts
 from latentgen.cli.several import SeveralFiles
 
-app = typer.Typer(help="Blind sheets for people to rate replies.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="Blind sheets for people to rate replies, and how well the measures agree with ratings.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 
 @app.command(cls=SeveralFiles)
@@ -61,3 +66,28 @@ def summarize(
     from latentgen.reports.ratings import summary
 
     summary.print_summary(summary.summarize(sheets, key, encoding), as_json=as_json)
+
+
+@app.command()
+def correlate(
+    files: Annotated[
+        list[Path],
+        Argument(help="Records with post, response and rating, and perhaps context and reference.", show_default=False),
+    ],
+    judge: Judge = None,
+    no_judge: NoJudge = False,
+    device: Device = None,
+    language: Language = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Give each measure's Spearman correlation with the ratings, for each file and on average."""
+    from latentgen.correlating import correlate_files
+    from latentgen.reports.ratings.correlations import print_correlations
+
+    results = correlate_files(
+        files, language=language, encoding=encoding, judge=judge, no_judge=no_judge, device=device
+    )
+    for result in results:
+        print_correlations(result, as_json=as_json)
+        sys.stdout.flush()  # the next file may take minutes

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Encoding, Json, Report
+from latentgen.cli.options import Columns, Device, Encoding, Json, Judge, Language, NoJudge, PerPost, Report, Table
 
 Hypotheses = Annotated[
     list[Path],
@@ -17,14 +17,15 @@ Posts = Annotated[Path | None, Option(metavar="FILE", help="The posts, one a lin
 
 def score(
     hypotheses: Hypotheses,
-    refs: Annotated[list[Path], Option(metavar="FILE...", help="A corpus, or line-aligned reference files.")],
+    refs: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE...", help="A corpus, or line-aligned reference files. Some measures need none."),
+    ] = None,
     posts: Posts = None,
     unit: Annotated[
         str, Option(metavar="word|char|given", help="What is counted; 'given' keeps the texts' own segmentation.")
     ] = "word",
-    language: Annotated[
-        str | None, Option(metavar="zh|en|given", help="By default it is found from the references.")
-    ] = None,
+    language: Language = None,
     tagger: Annotated[
         str | None, Option(metavar="jieba|rjieba", help="The Chinese tagger that the patterns came from.")
     ] = None,
@@ -33,26 +34,35 @@ def score(
     train: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="The training corpus, for the retrieval control.")
     ] = None,
+    judge: Judge = None,
+    no_judge: NoJudge = False,
+    device: Device = None,
     report: Report = None,
+    table: Table = None,
+    per_post: PerPost = None,
     as_json: Json = False,
 ) -> None:
     """Score any system's replies, beside controls that show what the scores are worth."""
+    from latentgen import scoring
     from latentgen.corpus.reading import parse_columns
-    from latentgen.reports import scoring
-    from latentgen.reports.page import write_report
-    from latentgen.reports.terminal import print_scorecard
+    from latentgen.reports.terminal import print_scorecard, printing_unwritten
 
-    scorecard = scoring.score(
-        hypotheses,
-        refs,
-        posts=posts,
-        unit=unit,
-        language=language,
-        tagger=tagger,
-        columns=parse_columns(columns),
-        encoding=encoding,
-        train=train,
-    )
+    with printing_unwritten(as_json=as_json):
+        scorecard = scoring.score(
+            hypotheses,
+            refs or None,
+            posts=posts,
+            unit=unit,
+            language=language,
+            tagger=tagger,
+            columns=parse_columns(columns),
+            encoding=encoding,
+            train=train,
+            judge=judge,
+            no_judge=no_judge,
+            device=device,
+            report=report,
+            table=table,
+            per_post=per_post,
+        )
     print_scorecard(scorecard, as_json=as_json)
-    if report:  # after the scores, so that they are not lost if it cannot be written
-        write_report(report, scorecard)

@@ -1,7 +1,8 @@
-"""Systems' replies, from files or lists, and the check that they answer the right posts."""
+"""Systems' replies, from files or lists, matched to the posts that they answer."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -58,9 +59,17 @@ def read_files(
 
 
 def match_posts(systems: Iterable[Replies], bags: Sequence[Bag], source: str) -> list[Bag]:
-    """Check that every system answers these bags in order. Bags with no post take it from a file that names it."""
+    """Put every system's replies in the order of the bags. Bags with no post take it from a file that names it."""
     bags = list(bags)
     for replies in systems:
+        named = list(replies.posts.values())
+        if len(named) == len(replies.candidates) and all(bag.post.strip() for bag in (*named, *bags)):
+            replies.order = _places(replies, bags, source)
+            replies.candidates = [group for _, group in sorted(zip(replies.order, replies.candidates, strict=True))]
+            named = [bag for _, bag in sorted(zip(replies.order, named, strict=True))]
+            if not any(bag.context for bag in bags):
+                bags = [replace(bag, context=asked.context) for bag, asked in zip(bags, named, strict=True)]
+            continue
         if len(replies.candidates) != len(bags):
             raise UserError(_count_message(replies, bags, source))
         for place, (line, asked) in enumerate(replies.posts.items()):
@@ -69,10 +78,53 @@ def match_posts(systems: Iterable[Replies], bags: Sequence[Bag], source: str) ->
                 bags[place] = replace(bags[place], post=post, context=asked.context)
             elif post and post_key(post) != post_key(bags[place].post):
                 raise UserError(
-                    f"{line}: these replies answer {post[:40]!r}, but post {place + 1} "
-                    f"of {source} is {bags[place].post[:40]!r}. Both must have the same posts in the same order."
+                    f"{line}: these replies answer {post[:40]!r}, but post {place + 1} of {source} is "
+                    f"{bags[place].post[:40]!r}. Unless every row of both has its post, they must be in the same order."
                 )
     return bags
+
+
+def _places(replies: Replies, bags: Sequence[Bag], source: str) -> list[int]:
+    """The bag that each row answers. Equal posts are told apart by their contexts, or else taken in order."""
+    rows = list(replies.posts.values())
+    places: dict[int, int] = {}
+    for key in (_exact_key, _context_key, _post_key):
+        taken = set(places.values())
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for place, bag in enumerate(bags):
+            if place not in taken:
+                waiting[key(bag)].append(place)
+        for row, asked in enumerate(rows):
+            if row not in places and (free := waiting[key(asked)]):
+                places[row] = free.popleft()
+
+    for row, (line, asked) in enumerate(replies.posts.items()):
+        if row in places:
+            continue
+        if _post_key(asked) in map(_post_key, bags):
+            raise UserError(
+                f"{line}: the post {asked.post[:40]!r} has more rows here than in {source}. "
+                "Give one row for each post, with any further candidates in a list."
+            )
+        raise UserError(f"{line}: the post {asked.post[:40]!r} is not in {source}.")
+    if missing := sorted(set(range(len(bags))) - set(places.values())):
+        raise UserError(
+            f"{replies.source} has no reply to {len(missing):,} of the {len(bags):,} posts in {source}. "
+            f"The first is post {missing[0] + 1}, {bags[missing[0]].post[:40]!r}."
+        )
+    return [places[row] for row in range(len(rows))]
+
+
+def _exact_key(bag: Bag) -> Hashable:
+    return bag.post, bag.context
+
+
+def _context_key(bag: Bag) -> Hashable:
+    return tuple(map(post_key, (bag.post, *bag.context)))
+
+
+def _post_key(bag: Bag) -> Hashable:
+    return post_key(bag.post)
 
 
 def _count_message(replies: Replies, bags: Sequence[Bag], source: str) -> str:

@@ -50,6 +50,7 @@ class Replies:
     source: str  # what messages call them
     candidates: list[list[Candidate]] = field(default_factory=list)
     posts: dict[str, Bag] = field(default_factory=dict)  # by file and line, where the file names them
+    order: list[int] | None = None  # the post of each of the file's rows, once `candidates` has been sorted by post
 
     def add(self, candidates: Sequence[str | Candidate], log: RowLog, asked: Bag | None = None) -> None:
         """Replies are cleaned as references are, so that an invisible character costs no match."""

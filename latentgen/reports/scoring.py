@@ -1,85 +1,53 @@
-"""`latentgen.score`: any system's replies, from files or lists, to a scorecard."""
+"""What replies are scored against: the posts, their references if there are any, and their language."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.reading import read_bags, read_references
+from latentgen.corpus.columns import Columns
+from latentgen.corpus.reading import read_bags, read_posts, read_references
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.splitting import without_posts
-from latentgen.corpus.turns import clean_text, clean_texts
+from latentgen.corpus.turns import clean_text, clean_texts, legible
 from latentgen.errors import UserError
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath, name_of, read_lines
 from latentgen.metrics.measures import require_references
-from latentgen.reports.page import write_report
-from latentgen.reports.replies import Hypotheses, as_paths, match_posts, read_systems
-from latentgen.reports.scorecard import Scorecard, build_scorecard
-from latentgen.text.languages import detect_language, get_language
+from latentgen.reports.replies import as_paths, match_posts
+from latentgen.reports.reply_files import Replies
+from latentgen.text.languages import detect_language
+
+Refs = StrPath | Sequence[StrPath] | Sequence[str | Sequence[str] | Bag | Mapping[str, Any]]
+Posts = StrPath | Sequence[str]
 
 
-def score(
-    hypotheses: Hypotheses,
-    refs: StrPath | Sequence[StrPath] | Sequence[str | Sequence[str] | Bag | Mapping[str, Any]],
-    *,
-    posts: StrPath | Sequence[str] | None = None,
-    unit: str = "word",
-    language: str | None = None,
-    tagger: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    train: StrPath | Sequence[StrPath] | Sequence[Bag] | None = None,
-    report: StrPath | None = None,
-    encoding: str | None = None,
-) -> Scorecard:
-    """Score replies beside the controls. The result's `rows` are the lines of `latentgen score --json`.
-
-    Args:
-        hypotheses: a file, several files, a list with the reply (or the candidates) for each post, or a mapping from
-            systems' names to a file or such a list. Every system is compared with the first.
-        refs: a corpus, line-aligned reference files, or a list with the references of each post.
-        posts: a file or a list, for references that come without their posts.
-        unit: "word", "char", or "given" for the pieces between the texts' own spaces.
-        language: "zh", "en" or "given". By default it is found from the references.
-        tagger: the tagger that the replies' patterns came from, if not the language's default.
-        columns: the names of a corpus's post and response columns, where they are unusual.
-        train: the training corpus, for the retrieval control.
-        report: where to write the HTML report.
-        encoding: that of any file that is not Unicode. By default it is detected.
-    """
-    systems = read_systems(hypotheses, columns, encoding)
-    paths = as_paths(refs)
-    if paths and isinstance(posts, str | os.PathLike):
-        bags = read_references(paths, posts, columns, encoding)
-    else:
-        bags = read_references(paths, None, columns, encoding) if paths else _listed_bags(refs, columns)
-        bags = _with_posts(bags, read_lines(posts, encoding) if isinstance(posts, str | os.PathLike) else posts)
-    require_references(bags)
-    bags = match_posts(systems.values(), bags, ", ".join(map(name_of, paths)) if paths else "the references")
-
-    training = read_bags(train, columns, encoding) if train else []
-    scorecard = build_scorecard(
-        {name: replies.candidates for name, replies in systems.items()},
-        bags,
-        get_language(language or language_of(bags, needs_words=unit == "word"), tagger),
-        training=without_posts(training, bags),  # or retrieval would only look the answers up
-        unit=unit,
-    )
-    if seen := len(bags) - len(without_posts(bags, training)):
-        scorecard.warnings.append(
-            f"{seen:,} of the {len(bags):,} test posts are in the training data, "
-            "which inflates the scores of any system that was trained on it."
-        )
-    if report is not None:
-        write_report(report, scorecard)
-    return scorecard
+def matched_bags(
+    systems: Sequence[Replies], refs: Refs | None, posts: Posts | None, columns: Columns | None, encoding: str | None
+) -> list[Bag]:
+    """The posts and references, with every system's replies put in their order."""
+    if refs is not None:
+        paths = as_paths(refs)
+        if paths and isinstance(posts, str | os.PathLike):
+            bags = read_references(paths, posts, columns, encoding)
+        else:
+            bags = read_references(paths, None, columns, encoding) if paths else _listed_bags(refs, columns)
+            bags = _with_posts(bags, read_lines(posts, encoding) if isinstance(posts, str | os.PathLike) else posts)
+        require_references(bags)
+        return match_posts(systems, bags, ", ".join(map(name_of, paths)) if paths else "the references")
+    if isinstance(posts, str | os.PathLike):
+        bags = [Bag(legible(bag.post), context=bag.context) for bag in read_posts(posts, columns, encoding)]
+        return match_posts(systems, bags, name_of(posts))
+    if posts is not None:
+        return match_posts(systems, _with_posts([Bag("")] * len(posts), posts), "the posts")
+    return match_posts(systems, [Bag("")] * len(systems[0].candidates), systems[0].source)
 
 
-def language_of(bags: Sequence[Bag], *, needs_words: bool) -> str:
-    """The bags' language. One that is not known will do, as `given`, unless its words have to be found."""
+def language_of(bags: Sequence[Bag], *, needs_words: bool, replies: Iterable[str] = ()) -> str:
+    """The language of the bags and replies. An unknown one will do, as `given`, unless its words have to be found."""
+    texts = [*(text for bag in bags for text in (bag.post, *bag.responses)), *replies]
     try:
-        return detect_language([text for bag in bags for text in (bag.post, *bag.responses) if text])
+        return detect_language([text for text in texts if text])
     except UserError:
         if needs_words:
             raise

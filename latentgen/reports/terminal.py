@@ -1,12 +1,14 @@
 """Scorecards as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.table import Table
 
 from latentgen.reports.columns import Column, cell_text, column_groups, method_note
 from latentgen.reports.console import new_table, open_console, plain, print_json_lines, print_warnings
 from latentgen.reports.controls import DESCRIPTIONS
+from latentgen.reports.outputs import OutputError
 from latentgen.reports.scorecard import Scorecard
 
 
@@ -28,6 +30,16 @@ def print_scorecard(scorecard: Scorecard, *, as_json: bool = False) -> None:
     if scorecard.warnings:
         console.print()
     print_warnings(scorecard.warnings)
+
+
+@contextmanager
+def printing_unwritten(*, as_json: bool) -> Iterator[None]:
+    """Print the scores before the error if one of their files cannot be written."""
+    try:
+        yield
+    except OutputError as error:
+        print_scorecard(error.scorecard, as_json=as_json)
+        raise
 
 
 def _table(title: str, columns: Sequence[Column], scorecard: Scorecard) -> Table:

@@ -17,9 +17,10 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_score_prints_json_and_writes_a_report_without_torch(cli, folder):
+@pytest.mark.parametrize("options", [["--no-judge"], []], ids=["no judge", "judge not fetched"])
+def test_score_prints_json_and_writes_a_report_without_torch(cli, folder, options):
     command = "score replies.txt replies.txt --refs ref.0 ref.1 --posts posts.txt --train train.tsv --report r.html"
-    result = cli(*command.split(), "--json", cwd=folder, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    result = cli(*command.split(), *options, "--json", cwd=folder, env={"PYTHONPROFILEIMPORTTIME": "1"})
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert [row["system"] for row in rows[2:]] == ["constant", "parrot", "retrieval", "shuffled", "human"]
     assert rows[0]["bleu"] == [100] * 4
@@ -28,6 +29,14 @@ def test_score_prints_json_and_writes_a_report_without_torch(cli, folder):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "sacrebleu" in imported
     assert "torch" not in imported
+    assert "Sense was not measured" in result.stderr
+
+
+def test_scores_are_printed_even_if_their_file_cannot_be_written(cli, folder):
+    result = cli("score", "replies.txt", "--no-judge", "--table", "ref.0/scores.csv", cwd=folder)
+    assert result.returncode == 1
+    assert "distinct-1" in result.stdout
+    assert "cannot be written" in result.stderr
 
 
 def test_unequal_files_end_with_their_counts_and_no_traceback(cli, folder):

@@ -82,7 +82,7 @@ def test_columns_names_the_replies_only_where_no_usual_name_does(tmp_path):
 def test_records_bring_their_posts_and_contexts(tmp_path):
     path = saved(tmp_path, "a.jsonl", '{"post": "Tea?", "context": ["Hi"], "response": "Yes."}')
     assert [(bag.post, bag.context) for bag in read_reply_file(path).posts.values()] == [("Tea?", ("Hi",))]
-    with pytest.raises(UserError, match="same posts in the same order"):
+    with pytest.raises(UserError, match="is not in the references"):
         score(path, [{"post": "Coffee?", "responses": ["Yes."]}])
 
 

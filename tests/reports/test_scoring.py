@@ -72,7 +72,10 @@ def test_no_system_is_lost_to_another_of_its_name(corpus):
         (REPLIES[:1], "replies has replies to 1 posts, but there are 2 in test.jsonl"),
         ([*REPLIES, "third"], "not one for each reference"),
         ([*REPLIES, "", ""], "remove those at the end"),
-        (generated(POSTS[::-1]), "replies, line 1: .* same order"),
+        (generated(["Tea?", "Dogs?"]), "replies, line 2: the post 'Dogs.' is not in test.jsonl"),
+        (generated(["Tea?", "tea ?"]), "replies, line 2: the post 'tea .' has more rows here"),
+        (generated()[:1], "no reply to 1 of the 2 posts in test.jsonl. The first is post 2"),
+        (generated(["", "Tea?"]), "replies, line 2: .* same order"),
         ([generated()[0], '{"post": "Do you'], "replies, line 2, column 17: invalid JSON"),
         ([generated()[0], {"candidates": [{"text": None}]}], r"replies, line 2: candidates\.0\.text"),
         ([{"said": text} for text in REPLIES], "replies, line 1: found no replies among 'said'"),
@@ -119,8 +122,36 @@ def test_given_tags_are_no_part_of_a_reference(unit):
     assert score(["Hava iyi"], [["Hava/NOUN iyi/ADJ"]], unit=unit).rows[0]["max_f1"] == 1
 
 
-def test_a_report_does_not_overwrite_a_file_that_is_no_page(tmp_path):
-    (tmp_path / "old.txt").write_text("Yes.\n")
-    with pytest.raises(UserError, match="would overwrite"):
-        score(["Yes."], [["Yes."]], report=tmp_path / "old.txt")
-    assert (tmp_path / "old.txt").read_text() == "Yes.\n"
+def test_replies_are_matched_to_references_by_post(corpus):
+    table = write("replies.csv", ["post,response", f"do you like CATS ?,{REPLIES[1]}", f"Tea?,{REPLIES[0]}"])
+    assert scores(table, corpus) == scores(REPLIES, corpus)
+
+
+def test_equal_posts_are_matched_by_their_contexts():
+    turns = [{"context": [context], "post": "Why?", "response": f"{context} is good"} for context in ("Tea", "Rain")]
+    assert score(write("replies.jsonl", turns[::-1]), turns).rows[0]["max_f1"] == 1
+
+
+def test_without_references_a_post_may_recur_and_only_what_needs_none_is_given():
+    rows = [{"post": post, "response": reply} for post, reply in [("Tea?", "tea"), ("Cats?", "No."), ("Tea?", "Yes.")]]
+    card = score([write("a.jsonl", rows), write("b.jsonl", [rows[1], rows[0], rows[2]])], no_judge=True)
+    assert [row["system"] for row in card.rows] == ["a.jsonl", "b.jsonl", "parrot"]
+    assert set(card.rows[0]) == {
+        "system",
+        "control",
+        "echo",
+        "stutter",
+        "distinct",
+        "top_share",
+        "signature",
+        "intervals",
+    }
+    assert card.rows[0]["echo"] == pytest.approx(1 / 3)
+    assert card.systems[0].candidates == card.systems[1].candidates
+    assert not card.has_references
+
+
+def test_without_references_one_reply_to_every_post_is_a_collapse_but_not_to_one_post():
+    posts = [f"post {n}" for n in range(8)]
+    assert "has collapsed" in score(["Sure."] * 8, posts=posts, no_judge=True).warnings[0]
+    assert not score(["Sure."] * 8, posts=posts[:1] * 8, no_judge=True).warnings

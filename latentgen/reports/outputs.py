@@ -1,0 +1,91 @@
+"""The files that a scorecard is written to. Their names are checked before any work is done."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from latentgen.errors import UserError
+from latentgen.files.atomic import write_atomically
+from latentgen.files.text import StrPath, local_path
+from latentgen.reports.curves import Logs
+from latentgen.reports.page import write_report
+from latentgen.reports.per_post import per_post_lines
+from latentgen.reports.scorecard import Scorecard
+from latentgen.reports.tables import TABLE_FORMATS
+
+_SUFFIXES = {"--report": (".html", ".htm"), "--table": tuple(TABLE_FORMATS), "--per-post": (".jsonl",)}
+_MOST_FILES = 1000  # a longer list holds texts
+
+
+class OutputError(UserError):
+    """A file could not be written. The scores are not lost: they are in `scorecard`."""
+
+    def __init__(self, message: str, scorecard: Scorecard) -> None:
+        super().__init__(message)
+        self.scorecard = scorecard
+
+
+class Outputs(NamedTuple):
+    report: StrPath | None = None
+    table: StrPath | None = None
+    per_post: StrPath | None = None
+
+    def check(self, inputs: Sequence[object]) -> None:
+        """Refuse a name of the wrong kind, and one that any of the arguments `inputs` reads."""
+        for (option, suffixes), path in zip(_SUFFIXES.items(), self, strict=True):
+            if path is None:
+                continue
+            target = local_path(path)
+            if target.suffix.lower() not in suffixes:
+                advice = " For CSV, Markdown or LaTeX, use --table." if option == "--report" else ""
+                raise UserError(f"{option} {path}: the name must end in {' or '.join(suffixes)}.{advice}")
+            if target.is_dir():
+                raise UserError(f"{option} {path}: this is a folder.")
+            if target.exists() and any(target.samefile(file) for file in _files(inputs)):
+                raise UserError(f"{option} would overwrite {path}, which is an input. Choose another name.")
+
+    def write(
+        self, scorecard: Scorecard, logs: Logs | None = None, orders: Mapping[str, Sequence[int]] | None = None
+    ) -> None:
+        """`logs` adds training curves to the report, and `orders` is as in `per_post_lines`."""
+        faults: list[str] = []
+        if self.per_post is not None:
+            with _noting_faults(self.per_post, faults):
+                _write(self.per_post, "".join(per_post_lines(scorecard, orders or {})))
+        if self.table is not None:
+            with _noting_faults(self.table, faults):
+                _write(self.table, TABLE_FORMATS[Path(self.table).suffix.lower()](scorecard))
+        if self.report is not None:
+            with _noting_faults(self.report, faults):
+                write_report(self.report, scorecard, logs)
+        if faults:
+            raise OutputError("\n".join(faults), scorecard)
+
+
+def _files(argument: object) -> Iterator[Path]:
+    """The files that an argument names, also as FILE#SECTION."""
+    if isinstance(argument, str | os.PathLike):
+        names = (os.fspath(argument), os.fspath(argument).rpartition("#")[0])
+        yield from (path for path in map(local_path, names) if os.path.isfile(path))  # noqa: PTH113 (never raises)
+    elif isinstance(argument, Mapping | list | tuple) and len(argument) <= _MOST_FILES:
+        for item in argument.values() if isinstance(argument, Mapping) else argument:
+            yield from _files(item)
+
+
+def _write(path: StrPath, text: str) -> None:
+    target = local_path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(target, text.encode(errors="replace"))
+
+
+@contextmanager
+def _noting_faults(path: StrPath, faults: list[str]) -> Iterator[None]:
+    """One file that fails does not stop the others."""
+    try:
+        yield
+    except OSError as error:
+        faults.append(f"{path}: the file cannot be written ({error.strerror}).")
+    except UserError as error:
+        faults.append(str(error))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from eval.reading import main, read_reading_key
+from latentgen.reports.ratings.rated import read_rated
 
 POSTS = [f"Do you like thing {n}?" for n in range(12)]
 MARKS = {"Fine": 2, "Person": 3, "Broken": 0, "Yes": 1, "(empty": 0}
@@ -122,7 +123,7 @@ def test_ratings_have_the_mean_mark_and_another_reply_as_the_reference(sheet, ta
     mark(sheet, "b.txt", MARKS | {"Yes": 2})
     tally("a.txt", "b.txt", "--ratings", "ratings.jsonl")
     rows = [json.loads(line) for line in Path("ratings.jsonl").read_text().splitlines()]
-    assert len(rows) == 40 + 16 + 40
+    assert len(rows) == len(read_rated("ratings.jsonl").ratings) == 40 + 16 + 40
     assert {(x["system"], x["rating"]) for x in rows if x["response"] == "Yes."} == {
         ("good.jsonl", 1.5),
         ("bad.jsonl", 1.5),

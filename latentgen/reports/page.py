@@ -62,8 +62,6 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
         },
     )
     target = local_path(path)
-    if target.is_file() and target.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"The report would overwrite {path}. Give --report a name that ends in .html.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(page, encoding="utf-8", errors="replace")

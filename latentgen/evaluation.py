@@ -51,7 +51,7 @@ def evaluate(
     folders = {os.fspath(name): storage.find_model(name) for name in names}
     run = _run_config(next(iter(folders.values()))) if folders and not train else None
     outputs = Outputs(report, table, per_post)
-    own_files = [Path(folder) / name for folder in (*folders, *folders.values()) for name in (LOG, storage.CARD)]
+    own_files = [folder / name for folder in [*map(Path, folders), *folders.values()] for name in (LOG, storage.CARD)]
     outputs.check(inputs=[data, train, run and run.data, own_files])
     responders = {name: Responder.from_pretrained(folder, device) for name, folder in folders.items()}
     languages = {responder.language.name for responder in responders.values()}

@@ -32,7 +32,7 @@ class Tally:
 
     def scores_from(self, sums: np.ndarray) -> dict[str, np.ndarray]:
         """The measures for each row of `sums`, a sum of rows of `matrix`."""
-        scores = {}
+        scores: dict[str, np.ndarray] = {}
         for family, counts in self.counts.items():
             summed, sums = np.hsplit(sums, [counts.shape[1]])
             scores |= _from_counts(family, summed)
@@ -48,7 +48,7 @@ class Tally:
     @cached_property
     def reply_scores(self) -> dict[str, np.ndarray]:
         """Each measure of a single reply, for each post. BLEU and chrF are sacrebleu's sentence-level ones."""
-        scores = {}
+        scores: dict[str, np.ndarray] = {}
         for family, counts in self.counts.items():
             scores |= _from_counts(family, counts, sentence=True)
         return scores | self.means

@@ -105,7 +105,8 @@ def build_scorecard(
     by_system = dict(zip(systems, resampled, strict=False))
     by_control = dict(zip(controls, resampled[len(systems) :], strict=True))
 
-    entries, first = [], resampled[0]
+    first = resampled[0]
+    entries: list[Entry] = []
     for name, system, (tally, answers) in zip([*systems, *controls], resampled, tallied, strict=True):
         # A control made from a reference has one fewer to match, so only the judge's measures can be compared fairly.
         comparisons = {} if system is first else system.compare(first, Judgement._fields if answers.held_out else None)

@@ -1,9 +1,7 @@
-"use strict";
-
 const PAGE = 50;
 const SHOWN_REFERENCES = 4;
 const byId = (id) => document.getElementById(id);
-const { systems, posts } = JSON.parse(byId("data").textContent);
+const { systems, measures, hasReferences, posts } = JSON.parse(byId("data").textContent);
 
 // `append` makes text nodes of strings, so the users' text is never parsed as HTML.
 function element(tag, className, ...children) {
@@ -22,17 +20,19 @@ function drawSlot(slot) {
   return element("span", "miss", word || "∅", element("small", "", `${word ? tag : ""}→${wanted || "∅"}`));
 }
 
-function drawCandidate({ text, pattern, sentence, slots }) {
+function drawCandidate({ text, pattern, sentence, sketch, note, slots }) {
   const reply = slots.length
     ? element("div", "slots", ...slots.map(drawSlot))
     : element("div", "", text.trim() || element("i", "", "(empty reply)"));
   reply.title = text;
   const latent = sentence || (slots.length ? "" : pattern);
-  return element("div", "", reply, latent ? element("small", "", `following: ${latent}`) : "");
+  const following = latent ? element("small", "", `following: ${latent}`) : "";
+  return element("div", "", reply, following, note ? element("small", sketch ? "free" : "misfit", note) : "");
 }
 
-function drawAnswer({ maxF1, candidates: [best, ...others] }, system) {
-  const heading = element("small", "", element("b", "", systems[system]), ` · max F1 ${maxF1.toFixed(2)}`);
+function drawAnswer({ scores, candidates: [best, ...others] }, system) {
+  const figures = scores.map((score, measure) => (score === null ? "" : ` · ${measures[measure]} ${score.toFixed(2)}`));
+  const heading = element("small", "", element("b", "", systems[system]), ...figures);
   const more = folded(`${others.length} more`, others.map(drawCandidate));
   return element("div", "answer", heading, drawCandidate(best), more);
 }
@@ -46,12 +46,9 @@ function drawPost({ number, post, context, answers, references }) {
     "",
     element("td", "", element("small", "", `${number}`), ...turns, post),
     element("td", "", ...answers.map(drawAnswer)),
-    element("td", "", ...lines, folded(`${rest.length} more`, rest)),
+    hasReferences ? element("td", "references", ...lines, folded(`${rest.length} more`, rest)) : "",
   );
 }
-
-// Spaces beside Chinese are dropped, so that segmented and unsegmented text find each other.
-const searchable = (text) => text.toLowerCase().replace(/ +(?=[\u3000-\u9fff])|(?<=[\u3000-\u9fff]) +/g, "");
 
 posts.forEach((row, place) => {
   const candidates = row.answers.flatMap((answer) => answer.candidates);
@@ -61,6 +58,9 @@ posts.forEach((row, place) => {
   row.best = row.answers.map((answer) => answer.candidates[0]);
 });
 
+const latentQuery = ({ pattern, sentence }) => `[${sentence || pattern}]`;
+const leavesPattern = ({ sketch, note, slots }) => !sketch && (note || slots.some(isMiss));
+
 let found = posts;
 
 function showMore() {
@@ -69,9 +69,20 @@ function showMore() {
   byId("more").hidden = shown + PAGE >= found.length;
 }
 
+// Posts that the judge did not read come last in either direction.
+function sorted(rows) {
+  const order = byId("order").value;
+  byId("system").hidden = !order || systems.length < 2;
+  if (!order) return rows;
+  const [measure, direction] = order.split(" ").map(Number);
+  const score = (row) => row.answers[byId("system").selectedIndex].scores[measure];
+  const scored = rows.filter((row) => score(row) !== null).sort((a, b) => direction * (score(a) - score(b)));
+  return [...scored, ...rows.filter((row) => score(row) === null)];
+}
+
 function show(matches) {
   const onlyMismatched = byId("mismatched").checked;
-  found = posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some((best) => best.slots.some(isMiss))));
+  found = sorted(posts.filter((row) => matches(row) && (!onlyMismatched || row.best.some(leavesPattern))));
   byId("count").textContent = `${found.length.toLocaleString("en")} of ${posts.length.toLocaleString("en")} posts`;
   byId("posts").replaceChildren();
   showMore();
@@ -80,13 +91,13 @@ function show(matches) {
 // A query in square brackets is a whole pattern or latent sentence, as a click in the table of patterns writes it.
 function search() {
   const query = byId("search").value.trim();
-  const hasLatent = (row) => row.best.some(({ pattern, sentence }) => `[${sentence || pattern}]` === query);
-  const text = searchable(query);
-  show((row) => row.text.includes(text) || hasLatent(row));
+  const hasLatent = (row) => row.best.some((best) => latentQuery(best) === query);
+  const terms = searchTerms(query);
+  show(posts.some(hasLatent) ? hasLatent : (row) => terms.every((term) => term.test(row.text)));
 }
 
 byId("search").addEventListener("input", search);
-byId("mismatched").addEventListener("change", search);
+for (const id of ["mismatched", "order", "system"]) byId(id).addEventListener("change", search);
 byId("more").addEventListener("click", showMore);
 for (const button of document.querySelectorAll(".latent")) {
   button.addEventListener("click", () => {

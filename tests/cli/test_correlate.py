@@ -21,7 +21,9 @@ def judge(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("good.jsonl").write_text("\n".join(map(json.dumps, RECORDS)))
     lines = [f"{row['post']};{row['response']};{str(6 - row['rating']).replace('.', ',')}" for row in RECORDS]
-    Path("reversed.csv").write_text("\n".join(["Post;Reply;Rating", *lines, "thing0 ?;unrated;"]))
+    Path("reversed.csv").write_text(
+        "\n".join(["Post;Reply;Rating", *lines, "thing0 ?;unrated;", "thing1 ?;unrated;NA", "Total;;39"])
+    )
     return fake_judge.install(monkeypatch)
 
 
@@ -39,12 +41,13 @@ def test_each_file_and_the_mean_have_every_measure_that_applies(judge, caplog):
     assert (good["replies"], good["posts"]) == (12, 6)
     assert len(judge.loads) == 1
     assert [len(bags) for bags, _ in judge.calls] == [6, 6]
-    assert "skipped 1 row with no rating" in caplog.text
+    assert "skipped 2 rows with no rating" in caplog.text
+    assert "skipped 1 row of totals" in caplog.text
 
 
 def test_each_file_has_its_own_language_and_comes_as_soon_as_it_is_ready(judge):
     Path("zh.tsv").write_text(
-        "post\tresponse\trating\n你好吗\t我很好\t5\n你好吗\t下雨\t1\n吃了吗\t吃了\t4\n", encoding="utf-8"
+        "post\tresponse\trating\n你好吗\t我很好\t5\n你好吗\t下雨\t１\n吃了吗\t吃了\t4\n", encoding="utf-8"
     )
     results = correlate_files(["good.jsonl", "zh.tsv"])
     assert next(results).row["file"] == "good.jsonl"
@@ -66,6 +69,7 @@ def test_the_table_without_a_judge(judge):
         ("post,response\na,b\n", "no 'rating' column"),
         ("post,response,rating\na,b,3\na,c,good\n", "line 3: the rating 'good' is not a number"),
         ("post,response,rating\na,b,3\n", "at least 3"),
+        ("post,response,rating\na,,1\nb,,2\nc,,3\n", "every response is empty"),
         ("post,response,rating\n" + "a,b,3\n" * 3, "every rating is 3"),
     ],
 )

@@ -11,6 +11,7 @@ from latentgen.text.spans import find_spans, span_texts
 from latentgen.text.vocabulary import LONGEST_PIECE, Slots
 
 _MOST_CHARACTERS = 10_000  # of a post and its context, that are searched for details to copy
+_LONGEST_SPAN = 200  # characters, as far as it takes to recognise one
 
 
 class Prompt(NamedTuple):
@@ -28,7 +29,7 @@ def make_prompt(bag: Bag, blueprint: Blueprint, seed: int) -> Prompt:
     texts: list[str] = []
     for text in turns_of(bag)[:limit] if blueprint.config.reads_context else [bag.post]:
         if (room := max(_MOST_CHARACTERS, limit * LONGEST_PIECE) - sum(map(len, texts))) > 0:
-            texts.append(legible(text)[:room])
+            texts.append(_start_of(legible(text), room))
     details: dict[str, str] = {}
     if masker := blueprint.masker:
         texts, masks = masker.mask_turns(texts)
@@ -44,6 +45,12 @@ def make_prompt(bag: Bag, blueprint: Blueprint, seed: int) -> Prompt:
     post, *earlier = (set(bare_words(words)) for words in turns)
     spans = {span for text in texts for span in span_texts(text)}
     return Prompt(pieces, slots, post, set().union(*earlier), spans, details, seed)
+
+
+def _start_of(text: str, characters: int) -> str:
+    """The text, cut before any span that would not fit whole: a reply could copy the stump."""
+    spans = find_spans(text[: characters + _LONGEST_SPAN]) if len(text) > characters else ()
+    return text[: min([characters, *(span.start for span in spans if span.end > characters)])]
 
 
 def _words_that_fit(text: str, pieces: int, language: Language) -> list[str]:

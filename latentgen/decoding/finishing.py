@@ -7,7 +7,7 @@ from collections.abc import Set as AbstractSet
 from latentgen.text.language import Language
 from latentgen.text.masking import unmask
 from latentgen.text.sentences import split_sentences
-from latentgen.text.spans import MASK, find_spans, replace_spans, span_texts
+from latentgen.text.spans import MASK, amount_of, find_spans, price_form, replace_spans, span_texts
 
 _RUNS_INTO_A_LINK = re.compile(r"[\u4e00-\u9fff]")
 
@@ -28,8 +28,12 @@ def exact_text(
     """The text with its post's details unmasked. None if it has a span that is neither learned nor the post's own."""
     if not (spans := span_texts(text)):
         return text
-    if not all(span in learned or span in post_spans or MASK.fullmatch(span) for span in spans):
-        return None
+    for span in spans:
+        if span in learned or span in post_spans or MASK.fullmatch(span):
+            continue
+        amount = amount_of(span) or ""  # a price may put a learned currency to a number in the post
+        if not (amount in post_spans and price_form(span) in learned and details.get(amount, "0").isdigit()):
+            return None
     unmasked = unmask(text, details)
     return unmasked and _set_off_links(unmasked)
 

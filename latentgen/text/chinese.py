@@ -10,7 +10,9 @@ from latentgen.text.spans import SPAN_MARK
 from latentgen.text.tag_meanings import JIEBA_INITIALS
 
 _LATIN = f"0-9A-Za-zÀ-ÖØ-öø-ɏ{SPAN_MARK}"
-_MEANINGLESS_SPACE = re.compile(f"(?<![{_LATIN}]) | (?![{_LATIN}])")
+# Without its space, "1, 2" would be another number, and "a.com ?b" another link.
+_ENDS_A_SPAN = f"(?<={SPAN_MARK}[!-~]) [{_LATIN}]|(?<={SPAN_MARK}) [!-~]{{1,3}}?[{_LATIN}]"
+_MEANINGLESS_SPACE = re.compile(f"(?= )(?!{_ENDS_A_SPAN})(?:(?<![{_LATIN}]) | (?![{_LATIN}]))")
 _SPACE_IN_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
 _MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z\ufffc])[,.!?，。！？]+")

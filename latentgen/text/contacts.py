@@ -1,4 +1,4 @@
-"""Finding links, e-mail addresses, phone numbers and street addresses in text."""
+"""Finding links, e-mail addresses and phone numbers in text."""
 
 import re
 import threading
@@ -19,6 +19,15 @@ _APP_LINK = re.compile(r"[a-z][a-z\d+-]*://.*[\w/=]")
 _BARE_DOMAIN = re.compile(
     r"www\..*|.*\.(?:com|org|net|edu|gov|io|co|ai|app|dev|info|biz|shop|tv|uk|cn|de|fr|tr|eu|ca|au|jp|example)", re.I
 )
+# What linkify does not take: accents before the @, and a host in Chinese.
+_ACCENTED_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
+_CHINESE_LINK = re.compile(r"https?://(?:www\.)?[\u4e00-\u9fff][\w./?=&%#-]*[\w/]")
+_SPELLED_EMAIL = re.compile(
+    r"(?i)(?<![a-z\d._-])[a-z\d._-]{1,40}(?: dot [a-z\d]{1,20}){0,2}"
+    r"(?:(?: at |#)(?=[a-z\d]{2,20} dot |(?:gmail|hotmail|outlook|yahoo|icloud|qq|163|126)\.)"
+    r"| ?[(\[]at[)\]] ?| @ ?|@ |＠)"
+    r"[a-z\d-]{2,30}(?:(?:\.| dot | ?[(\[]dot[)\]] ?)(?:com|net|org|edu|co|uk|cn|de|fr|io)\b){1,2}"
+)
 _LONGEST_LINK = 4096
 _LINKIFY_LOCK = threading.Lock()  # it keeps the last match on itself
 
@@ -29,36 +38,9 @@ _DIGIT_GROUPS = re.compile(
 )
 _QUANTITY = re.compile(
     r"(?:(?:19|20)\d\d|\d{1,3}0{2,6})[ -](?:(?:19|20)\d\d|\d{1,3}0{2,6})|\d+\.\d+|\d{1,3}(?:[ .]000)+"
+    r"|\d{1,2}\.\d\d-\d{1,2}\.\d\d"
 )
 _REGIONS = ("US", "CN", "GB")
-
-_NAME = r"(?:[A-Z][\w']*\.?|\d+(?:st|nd|rd|th))"
-_UNIT = r"(?i:flat|apt\.?|apartment|suite|unit|floor|room) #?[A-Z]?\d{1,5}[A-Za-z]?"
-_POSTCODE = r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)"
-_STREETS = (
-    "Street|St|Road|Rd|Avenue|Ave|Lane|Ln|Drive|Dr|Boulevard|Blvd|Court|Ct|Way|Place|Pl|Close|Terrace|Square|Crescent"
-    "|Gardens|Grove|Highway|Parkway|Circle|Row|Mews|Walk|Hill|Trail|Plaza|Alley|Park|Green|Rise|View|Parade|Loop"
-)
-_PLAIN_STREETS = "street|st|road|rd|avenue|ave|lane|boulevard|blvd|terrace|crescent"  # even in lower case
-_NOT_A_STREET = r"(?:a|an|the|on|in|of|to|at|by|down|up|off|and|or|for|from|my|our|your|miles?|minutes?|hours?|days?)\b"
-_ENGLISH_ADDRESS = re.compile(
-    rf"(?<![A-Za-z\d$£€.,-])(?<!\d:)(?:(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? "
-    rf"(?:(?:{_NAME} ){{1,4}}(?:{_STREETS})"
-    rf"|(?i:(?:(?!{_NOT_A_STREET})[a-z']+ ){{1,2}}(?:{_PLAIN_STREETS})))(?![A-Za-z\d])"
-    rf"(?:\.?,? {_UNIT})?"
-    r"(?:,(?: [A-Z][a-z]+){1,3}(?=[,.!?]|$| [A-Z\d]| (?:and|by|on|please|today|tomorrow|instead)\b)){0,2}"
-    rf"(?:,? [A-Z]{{2}} \d{{5}}(?:-\d{{4}})?|,? {_POSTCODE}|,? \d{{5}})?"
-    rf"|(?i:P\.? ?O\.? Box) \d+|{_POSTCODE})(?![A-Za-z\d])"
-)
-# An address starts after a word such as 到 or 地址, which no place's name has.
-_PLACE = r"(?:(?![到在是至往的址送寄于为给我你您他她了请把住换改去来有也就都]|(?<=[改换])成)[\u4e00-\u9fff]|(?<=成)都)"
-_ROOM = r"[A-Za-z]?[\d一二三四五六七八九十]{1,5}(?:-\d{1,4})*(?:号[楼院]?|栋|幢|座|弄|单元|室|楼|层)"
-_CHINESE_STREET = r"(?:路|街|大道|巷|胡同|村|小区|花园|大厦|苑|公寓|广场|家园)"
-_CHINESE_ADDRESS_HINT = re.compile(rf"{_CHINESE_STREET}{_ROOM}|[市区县].{{1,12}}[路街巷]")
-_CHINESE_ADDRESS = re.compile(
-    rf"{_PLACE}{{2,24}}{_CHINESE_STREET}{_ROOM}(?:{_PLACE}{{0,8}}{_ROOM})*(?:\d{{3,4}}(?!\d))?"
-    rf"|{_PLACE}{{2,8}}市{_PLACE}{{1,4}}[区县]{_PLACE}{{2,8}}[路街巷]"
-)
 
 
 def find_links(text: str) -> Found:
@@ -69,17 +51,19 @@ def find_links(text: str) -> Found:
             yield from ((run.start() + start, run.start() + end, kind) for start, end, kind in _links_in(run[0]))
 
 
+def find_unusual_links(text: str) -> Found:
+    """E-mail addresses that are spelled out, as in "jo at example dot com", and links to a host in Chinese."""
+    if _LINK_HINT.search(text) or "dot" in text:
+        emails = [(*match.span(), "email") for match in _SPELLED_EMAIL.finditer(text)]
+        yield from emails or ((*match.span(), "link") for match in _CHINESE_LINK.finditer(text))
+
+
 def find_phones(text: str) -> Found:
     """Seven or more digits in groups, or written as a mobile's number. Those that no phone could have are codes."""
     for match in _DIGIT_GROUPS.finditer(text):
         if sum(map(str.isdigit, match[0])) >= 7 and not _QUANTITY.fullmatch(match[0]):
             start = match.start() + (match[0][0] == "(" and ")" not in match[0])
             yield start, match.end(), "phone" if _could_be_dialled(match[0]) else "code"
-
-
-def find_street_addresses(text: str) -> Found:
-    matches = list(_CHINESE_ADDRESS.finditer(text)) if _CHINESE_ADDRESS_HINT.search(text) else []
-    return ((*match.span(), "address") for match in matches or _ENGLISH_ADDRESS.finditer(text))
 
 
 @once
@@ -91,6 +75,8 @@ def _linkify() -> Any:
 
 @lru_cache(maxsize=4096)
 def _links_in(run: str) -> list[tuple[int, int, str]]:
+    if not run.isascii() and "/" not in run and (email := _ACCENTED_EMAIL.search(run)):
+        return [(*email.span(), "email")]
     skipped = label.end() if (label := _LABEL.match(run)) else 0
     with _LINKIFY_LOCK:
         matches = _linkify().match(run[skipped:]) or []

@@ -1,6 +1,7 @@
 from itertools import accumulate
 
 from latentgen.text.language import Language, Tagged
+from latentgen.text.spans import kind_of
 
 UNTAGGED = ""
 
@@ -28,6 +29,12 @@ class Given(Language):
         tags = [UNTAGGED] * len(words)
         parts = [word.rpartition("/") for word in words]
         # Unless every word has a tag, a slash is just text, as in "and/or".
-        if all(word and tag for word, _, tag in parts):
+        if all(word and tag for word, _, tag in parts) and not all(map(_has_its_own_slash, words)):
             words, tags = [word for word, _, _ in parts], [tag for _, _, tag in parts]
         return Tagged([" " * (place > 0) + word for place, word in enumerate(words)], tags)
+
+
+def _has_its_own_slash(word: str) -> bool:
+    """Whether what follows the last slash is no tag, as in 24/7 or a link."""
+    stem, _, ending = word.rpartition("/")
+    return (stem[-1:].isdigit() and ending.isdigit()) or (not ending.isupper() and kind_of(word) == "link")

@@ -1,7 +1,8 @@
 """Replacing a conversation's private details with masks, and putting its own details back into a reply."""
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
@@ -10,13 +11,16 @@ from latentgen.text import chinese_names, english_names
 from latentgen.text.details import Detail, find_details
 from latentgen.text.language import Language
 from latentgen.text.sentences import split_sentences
-from latentgen.text.spans import MASK, Kind, replace_spans
+from latentgen.text.spans import MASK, Kind, find_spans, replace_spans
 
 _FOREIGN = re.compile(r"\[[a-z]+0\]")  # a detail that a reply has and its post does not, so nothing can fill it
-_LATIN_MASK = r"\[(?:code|phone|email|link|handle)\d+\]"
-_GLUED = re.compile(rf"[A-Za-z\d]{_LATIN_MASK}|{_LATIN_MASK}(?:[A-Za-z\d]|[-.]\d|{_LATIN_MASK})")
+_GLUED = re.compile(r"[A-Za-z\d]{2}")
+_TOKEN = re.compile(r"[a-z\d]+|\S")
+_INSIDE_A_NUMBER = re.compile(r"(?<=\d[.,:])\d")
+_GOES_ON = re.compile(r"[a-z\d]|(?<=\d)(?:[.,:]\d|%)")
+_AROUND_A_NAME = 40  # characters, which have room for a greeting and a title
 _PERSON = (
-    rf"(?:{english_names.TITLE} )?(?:\[name\d+\] )*\[(?:name|handle)0\](?: ?\[(?:name|handle)\d+\])*"
+    rf"(?:{english_names.TITLE} )?(?:\[name\d+\] ){{0,5}}\[(?:name|handle)0\](?: ?\[(?:name|handle)\d+\]){{0,9}}"
     rf"{chinese_names.TITLE}?"
 )
 _GREETING = rf"(?i:\b{english_names.GREETING}|您好|你好|谢谢|感谢|抱歉|不好意思|好的)"
@@ -27,7 +31,7 @@ _VOCATIVES = [
     re.compile(rf"(?:(?<=^)|(?<=[.!?] )|(?<=[。！？])){_PERSON}[,，] ?"),
     re.compile(rf"({_GREETING})[,，]? ?{_PERSON}(?=[.!?,。！？，]|$| I\b| for\b)"),
     re.compile(rf"[,，] ?{_PERSON}(?=[.!?。！？]|$)"),
-    re.compile(r"^(?:\[handle0\] ?)+|(?: ?\[handle0\])+$"),
+    re.compile(r"^(?:\[handle0\] ?)+|(?: ?\[handle0\]){1,20}$"),
 ]
 
 
@@ -50,9 +54,21 @@ class Masks:
 
 def unmask(text: str, texts: Mapping[str, str]) -> str | None:
     """The text with its post's own details in place of their masks; None if one cannot be put back exactly."""
-    if any(mask[0] not in texts for mask in MASK.finditer(text)) or _GLUED.search(text):
+    masks = list(MASK.finditer(text))
+    if any(mask[0] not in texts for mask in masks):
         return None
-    return MASK.sub(lambda mask: texts[mask[0]], text)
+    filled = MASK.sub(lambda mask: texts[mask[0]], text)
+    # An address or a price may take in the words around a detail. Any other span that does has altered it.
+    spans = [span for span in find_spans(filled) if span.kind not in ("address", "price")]
+    inside_spans = {place for start, end, _ in spans for place in range(start + 1, end)}
+    growth = 0
+    for mask in masks:
+        start = mask.start() + growth
+        growth += len(texts[mask[0]]) - len(mask[0])
+        for edge in (start, mask.end() + growth):
+            if edge in inside_spans or (edge and _GLUED.match(filled, edge - 1)):
+                return None
+    return filled
 
 
 class Masker:
@@ -69,7 +85,7 @@ class Masker:
             known |= {each.key: (text[each.start : each.end], each.kind) for each in details if self._hides(each)}
         masks, masked = Masks(), []
         for turn, (text, details) in zip(turns, found, strict=True):
-            hidden = _with_repeats(text, [each for each in details if each.key in known], known)
+            hidden = with_repeats(text, [each for each in details if each.key in known], known)
             for detail in hidden:
                 masks.add(detail, text)
             masked.append(replace_spans(text, hidden, [masks.of_key[each.key] for each in hidden]) if hidden else turn)
@@ -82,7 +98,7 @@ class Masker:
         """
         text, details = details_in(reply, self.language)
         hidden = [each for each in details if each.key in masks.of_key or self._is_foreign(each, text, details)]
-        if not (hidden := _with_repeats(text, hidden, masks.spellings)):
+        if not (hidden := with_repeats(text, hidden, masks.spellings)):
             return reply
         text = replace_spans(text, hidden, [masks.of_key.get(each.key, f"[{each.kind}0]") for each in hidden])
         if not _FOREIGN.search(text):
@@ -103,8 +119,12 @@ class Masker:
             return True
         if detail.kind != "name":
             return False
-        words = [each for each in details if each == detail or (each.full_name and each.full_name == detail.full_name)]
-        marked = replace_spans(text, words, ["[name0]"] * len(words))
+        place, reach = bisect_left(details, detail), english_names.MOST_WORDS_IN_NAME
+        near = details[max(0, place - reach) : place + reach]
+        words = [each for each in near if each == detail or (each.full_name and each.full_name == detail.full_name)]
+        start = max(0, words[0].start - _AROUND_A_NAME)
+        places = [(each.start - start, each.end - start) for each in words]
+        marked = replace_spans(text[start : words[-1].end + _AROUND_A_NAME], places, ["[name0]"] * len(words))
         return bool(_GREETED.search(marked)) and any(vocative.search(marked) for vocative in _VOCATIVES)
 
 
@@ -118,15 +138,33 @@ def details_in(text: str, language: Language) -> tuple[str, list[Detail]]:
     return text, [each._replace(start=place[each.start], end=place[each.end - 1] + 1) for each in details]
 
 
-def _with_repeats(text: str, details: list[Detail], known: Mapping[str, tuple[str, Kind]]) -> list[Detail]:
+def with_repeats(text: str, details: list[Detail], known: Mapping[str, tuple[str, Kind]]) -> list[Detail]:
     """The details, and every other place where a known one stands without the words that gave it away."""
-    lower = text.lower()
-    for key, (spelling, kind) in known.items():
-        if len(spelling) < 2 or spelling.lower() not in lower:
-            continue
-        any_case = not (spelling.isalpha() and english_names.is_ordinary(spelling))
-        whole = rf"(?<![A-Za-z\d$£€¥])(?<!\d[.,]){re.escape(spelling)}(?![A-Za-z\d]|[.,]\d)"
-        for match in re.finditer(whole, text, re.IGNORECASE if any_case else 0):
-            if all(each.end <= match.start() or each.start >= match.end() for each in details):
-                details = [*details, Detail(*match.span(), kind, key)]
-    return sorted(details)
+    if not known:
+        return details
+    keys = {_lower(spelling): key for key, (spelling, _) in known.items() if len(spelling) > 1}
+    lengths: dict[str, set[int]] = defaultdict(set)  # of the spellings that open with each token
+    for spelling in keys:
+        lengths[_TOKEN.findall(spelling)[0]].add(len(spelling))
+    lower, found, taken = _lower(text), list(details), bytearray(len(text))
+    for each in details:
+        taken[each.start : each.end] = b"\1" * (each.end - each.start)
+    for token in _TOKEN.finditer(lower):
+        for length in sorted(lengths.get(token[0], ()), reverse=True):
+            start, end = token.start(), token.start() + length
+            if end > len(text) or taken.find(1, start, end) >= 0 or (key := keys.get(lower[start:end])) is None:
+                continue
+            spelling, kind = known[key]
+            is_a_word = text[start:end] != spelling and english_names.is_ordinary(spelling)  # "will" beside "Will"
+            is_a_part = _INSIDE_A_NUMBER.match(lower, start) or (
+                lower[end - 1].isascii() and _GOES_ON.match(lower, end)
+            )
+            if not (is_a_word or is_a_part):
+                taken[start:end] = b"\1" * length
+                found.append(Detail(start, end, kind, key))
+    return sorted(found)
+
+
+def _lower(text: str) -> str:
+    """Lower case of the same length."""
+    return text.replace("İ", "i").lower()

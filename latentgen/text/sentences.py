@@ -5,7 +5,10 @@ from itertools import pairwise
 
 from latentgen.text.spans import blank_out, find_spans
 
-_END = re.compile(r"""(?:[。！？…]+|[.!?]+(?=["'’”)\]]*(?: [^a-z]|$|[\u4e00-\u9fff]))|[!?]+(?= ))["'’”)\]」』）]*""")
+_END = re.compile(
+    r"""(?:[。！？…]+|(?<![.!?])[.!?]++(?:(?=["'’”)\]]*+(?: [^a-z]|$|[\u4e00-\u9fff]))|(?<=[!?])(?= )))"""
+    r"""["'’”)\]」』）]*"""
+)
 _ABBREVIATION = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|vs|approx|e\.g|i\.e|[A-HJ-Z])|\bNo(?=\. #?0))\.")
 
 

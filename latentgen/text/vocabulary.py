@@ -7,14 +7,14 @@ that it can be copied.
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, repeat
 from typing import Self
 
 from tokenizers import Tokenizer, models, trainers
 
-from latentgen.text.spans import MASK, Kind, kind_of
+from latentgen.text.spans import MASK, Kind, amount_of, kind_of
 
 PAD, START, END, TURN, UNKNOWN = range(5)
 SLOTS = range(5, 21)  # for characters; those for spans are pieces, such as " [code1]"
@@ -41,6 +41,10 @@ class Vocabulary:
         self.pieces = pieces + [word + WORD_END for word in spans or ()]
         self._ids = {piece: place for place, piece in enumerate(pieces, start=RESERVED)}
         self._span_ids = {word: place for place, word in enumerate(spans or (), start=RESERVED + len(pieces))}
+        self._slot_words: dict[str, list[str]] = defaultdict(list)  # " [number1]" and " $[number1]" share a slot
+        for word in spans or ():
+            if mask := MASK.search(word):
+                self._slot_words[mask[0]].append(word)
         self._bpe = models.BPE(self._ids, [(left, right) for left, right in merges])
         self._spellings: dict[str, list[int | str]] = {}
 
@@ -112,9 +116,8 @@ class Vocabulary:
         slots = dict(zip(SLOTS, rare, strict=False))
         ids = _fill_slots(spelled, slots)
         for span, mark in marks.items():
-            for gap in ("", " "):
-                if gap + mark in self._span_ids:
-                    slots[self._span_ids[gap + mark]] = gap + span + WORD_END
+            for word in self._slot_words.get(mark, ()):
+                slots[self._span_ids[word]] = word.replace(mark, span) + WORD_END
         return ids, slots
 
     def encode_reply(self, words: Sequence[str], slots: Slots) -> list[int]:
@@ -181,8 +184,9 @@ def _span_slots(spans: Iterable[str]) -> dict[str, str]:
 
 
 def _in_slot(word: str, slots: Mapping[str, str]) -> str:
-    """The word's slot with the word's spacing, or the word if it has none."""
-    return word.replace(span := word.strip(), slots.get(span, span))
+    """The word with its slot in place of the post's span: all of it, or the amount of a price."""
+    span = word.strip() if word.strip() in slots else amount_of(word)
+    return word.replace(span, slots[span]) if span and span in slots else word
 
 
 def _with_first_gap(words: Sequence[str], word_gap: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from latentgen.corpus.tagged import TaggedBag
-from latentgen.text.spans import MASK, span_texts
+from latentgen.text.spans import MASK, amount_of, price_form, span_texts
 from latentgen.text.vocabulary import Vocabulary
 
 MOST_SPAN_PIECES = 20_000
@@ -12,11 +12,15 @@ _RECOGNISED_FROM = 5  # posts; a span that only posts have gets a piece if it is
 
 
 def learned_spans(bags: Sequence[TaggedBag]) -> set[str]:
-    """The spans that a reply gives without copying them from its post or context."""
+    """The spans that a reply gives without copying them from its post or context.
+
+    A price that copies a bare number counts by its form, so that it teaches the currency and not the amount.
+    """
     learned: set[str] = set()
     for bag in bags:
         if written := {span for reply in bag.replies for span in span_texts(reply.text)}:
-            learned |= written.difference(*(span_texts("".join(words)) for words in bag.turns))
+            read = {span for words in bag.turns for span in span_texts("".join(words))}
+            learned |= {price_form(span) if amount_of(span) in read else span for span in written - read}
     return {span for span in learned if not MASK.fullmatch(span)}
 
 

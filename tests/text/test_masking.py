@@ -1,4 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.masked import public_details
@@ -6,6 +11,7 @@ from latentgen.corpus.reading import read_bags
 from latentgen.corpus.stored import StoredBags
 from latentgen.text.languages import get_language
 from latentgen.text.masking import Masker, unmask
+from latentgen.text.spans import MASK
 
 
 def mask(language, post, reply="", public=()):
@@ -43,6 +49,16 @@ def mask(language, post, reply="", public=()):
 )
 def test_each_kind_of_detail_is_masked(language, text, masked):
     assert mask(language, text)[0] == masked
+
+
+MESSAGES = [line for line in Path(__file__).with_name("messages.txt").read_text("utf-8").splitlines() if line[0] != "#"]
+
+
+@pytest.mark.parametrize("message", MESSAGES)
+def test_a_support_message_loses_its_private_details_and_nothing_else(message):
+    language = "zh" if re.search("[\u4e00-\u9fff]", message) else "en"
+    masked = mask(language, re.sub("[«»]", "", message))[0]
+    assert re.sub(rf"{MASK.pattern}(?:[ /]{MASK.pattern})*", "«»", masked) == re.sub("«.*?»", "«»", message)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +100,21 @@ def test_only_the_posts_own_details_are_put_back_and_only_whole():
     _, _, texts = mask("en", "Order AB-12345?")
     assert unmask("Sent [code1].", texts) == "Sent AB-12345."
     assert [unmask(text, texts) for text in ("Sent [code2].", "Sent [code1]7.", "Hi [name1]")] == [None] * 3
+
+
+@pytest.mark.parametrize("text", ["[code1]%", "[code1],500", "[link1]/help", "5[address1]", "[name1][name1]"])
+def test_a_detail_is_not_put_back_where_its_neighbours_would_alter_it(text):
+    texts = {"[code1]": "4821", "[link1]": "https://a.com/x", "[address1]": "12 Oak St", "[name1]": "Jane"}
+    assert unmask(text, texts) is None
+
+
+ODD_PARTS = [*"İß\0\ud800\ufffc\u200b\u0301²٣😀王伟 @.-1", "Jane", "pin ", "密码", "a.com", "[code1]", "我叫", "Hi "]
+
+
+@given(st.sampled_from(["en", "zh", "given"]), st.lists(st.sampled_from(ODD_PARTS), max_size=12).map("".join))
+def test_odd_characters_are_masked_around_and_nothing_else_is_lost(language, text):
+    masked, _, texts = mask(language, text, text)
+    assert set(text.lower()) - {" "} <= set((masked + "".join(texts.values())).lower())
 
 
 def public(bags):

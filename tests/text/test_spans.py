@@ -7,12 +7,58 @@ from latentgen.text.sentences import split_sentences
 from latentgen.text.spans import blank_out, find_spans, kind_of, span_texts
 
 SPANS = {
-    "price": ["$1,000,000", "£4.50", "US$20", "€ 1.299,00", "1,299.50元", "一百一十一元"],
-    "number": ["15%", "3-5", "30-day", "21st", "2019-2020", "24/7", "PS5", "1,000,000", "2024"],
-    "date": ["9:00 a.m.", "17:30", "5 May 2024", "March 3rd", "2024-05-06", "06/05/24", "2024年5月3日"],
-    "code": ["48213", "AB-123456", "10.0.0.1", "4111 1111 1111 1111", "GB29 NWBK 6016 1331 9268 19", "Tr0ub4dor77"],
+    "price": [
+        "$1,000,000",
+        "£4.50",
+        "US$20",
+        "€ 1.299,00",
+        "1,299.50元",
+        "一百一十一元",
+        "-$5.00",
+        "$10-20",
+        "10~20元",
+        "１，０００．５元",
+        "USD 20",
+        "$.99",
+    ],
+    "number": [
+        "15%",
+        "3-5",
+        "30-day",
+        "21st",
+        "2019-2020",
+        "24/7",
+        "PS5",
+        "1,000,000",
+        "2024",
+        "-5",
+        "−3.5°C",
+        "10–20%",
+        "1920x1080",
+        "２０１０",
+    ],
+    "date": [
+        "9:00 a.m.",
+        "17:30",
+        "5 May 2024",
+        "March 3rd",
+        "2024-05-06",
+        "06/05/24",
+        "2024年5月3日",
+        "9:00-17:30",
+        "１２：３０",
+    ],
+    "code": [
+        "48213",
+        "AB-123456",
+        "10.0.0.1",
+        "4111 1111 1111 1111",
+        "GB29 NWBK 6016 1331 9268 19",
+        "Tr0ub4dor77",
+        "00:1A:2B:3C:4D:5E",
+    ],
     "phone": ["(555) 010-4477", "+44 20 7946 0958", "0800 100 200", "13812345678", "400-820-8820"],
-    "email": ["help@shop.example", "jo.roe+1@mail.co.uk"],
+    "email": ["help@shop.example", "jo.roe+1@mail.co.uk", "josé@shop.example"],
     "link": ["https://shop.example/help/faq/help/new", "www.shop.example", "shop.com/a?b=1&c=i", "app://reset/abc"],
     "handle": ["@shop_help"],
     "address": ["12 Oak Street, Springfield, IL 62704", "Flat 3, 221B Baker St", "北京市朝阳区建国路88号502室"],
@@ -40,6 +86,16 @@ def test_every_digit_is_in_a_span_and_no_spans_overlap(text):
 @pytest.mark.parametrize("text", ["I see.It is fine", "ok.so what", "e.g. this, i.e. that", "[哈哈]一点也不好"])
 def test_ordinary_text_has_no_span(text):
     assert span_texts(text) == []
+
+
+@pytest.mark.parametrize("text", ["选1, 2, 3都行", "是100 .5还是5 -3", "见www.shop.example/a ?b=1"])
+def test_tidying_chinese_joins_no_two_spans(text):
+    assert get_language("zh").tidy(text) == text
+
+
+@pytest.mark.parametrize("text, words", [("24/7", ["24/7"]), ("https://a.com/x", ["https://a.com/x"]), ("5/m", ["5"])])
+def test_a_spans_own_slash_is_not_read_as_a_given_tag(text, words):
+    assert get_language("given").split(text) == words
 
 
 def test_the_measures_still_count_the_taggers_own_words():

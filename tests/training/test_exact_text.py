@@ -8,6 +8,8 @@ import pytest
 
 import latentgen
 from latentgen import Responder, UserError
+from latentgen.corpus.bags import Bag
+from latentgen.prompts import make_prompt
 from latentgen.text.spans import MASK
 from tests.toy import FOODS, THINGS, TINY, toy_bags
 
@@ -31,6 +33,8 @@ ORDERS = {
     "en": ("Where is my {} order {}?", "Order {} is on its way."),
     "zh": ("我的{}订单{}到哪了？", "订单{}已经发出。"),
 }
+TIPS = {"en": ("Add a tip of {}", "I added ${}."), "zh": ("加{}小费", "已加{}元。")}
+AMOUNTS = [*range(11, 23), *range(1301, 1313)]  # four digits look like a code, and are masked
 # A post, a reply, and what must never be stored.
 PLANTED = {
     "en": [
@@ -56,7 +60,8 @@ def support_pairs(language):
     facts = [(ask.format(each), fact) for ask, fact in FACTS[language].items() for each in SUBJECTS[language]]
     numbers = [(each, f"QZ-{draw.randrange(10**5, 10**6)}") for each in SUBJECTS[language] * 2]
     orders = [(post.format(each, number), reply.format(number)) for each, number in numbers]
-    return [*facts, *orders, *((post, reply) for post, reply, _ in PLANTED[language])]
+    tips = [(TIPS[language][0].format(amount), TIPS[language][1].format(amount)) for amount in AMOUNTS]
+    return [*facts, *tips, *orders, *((post, reply) for post, reply, _ in PLANTED[language])]
 
 
 def train(data, out, **settings):
@@ -98,6 +103,19 @@ def test_the_posts_order_number_is_copied_whole(run, number):
     language, _, responder = run
     post, reply = ORDERS[language]
     assert responder.generate(post.format(SUBJECTS[language][0], number))[0].text == reply.format(number)
+
+
+@pytest.mark.parametrize("amount", ["75", "2468"])
+def test_a_bare_number_in_the_post_is_copied_into_a_price(run, amount):
+    language, _, responder = run
+    post, reply = TIPS[language]
+    assert responder.generate(post.format(amount))[0].text == reply.format(amount)
+
+
+def test_a_very_long_post_is_not_cut_inside_an_order_number(run):
+    blueprint = run[2].blueprint
+    details = make_prompt(Bag("ok " * 3330 + "XK-770012345678", ()), blueprint, seed=0).details
+    assert set(details.values()) <= {"XK-770012345678"}
 
 
 def test_no_reply_has_a_mask_a_private_detail_or_an_invented_number(run):

@@ -8,6 +8,7 @@ from latentgen.conversation.policy.details.mentions import BLANK, END, HAN, STAR
 from latentgen.conversation.policy.details.numbers import IN_WORDS
 from latentgen.conversation.policy.details.times import find_times
 from latentgen.conversation.policy.languages import guess_language
+from latentgen.text.chinese_names import SURNAMES
 
 _LETTER = rf"[^\W\d_{HAN}]"
 _WORD = rf"{_LETTER}+(?:(?:-|(?<=\b[od])'){_LETTER}+)*"
@@ -46,9 +47,7 @@ _NAME_ENDS = (
 )
 _CHINESE_TO = re.compile(r"[给向] ?(?![我你您](?:[转汇打查看发办改换]|[^\w]|$)|[他她它谁]|[别那这哪另]|自己|[转汇打])")
 _ANY_CHINESE = re.compile(rf"{names.CHINESE_RELATIONS}{_NAME_ENDS}|[{HAN}]{{2,6}}?{_NAME_ENDS}")
-_CHINESE_NAME = re.compile(
-    rf"(?:{names.CHINESE_RELATIONS}|[小老阿][{HAN}]|[{names.SURNAMES}][{HAN}]{{1,2}}?){_NAME_ENDS}"
-)
+_CHINESE_NAME = re.compile(rf"(?:{names.CHINESE_RELATIONS}|[小老阿][{HAN}]|[{SURNAMES}][{HAN}]{{1,2}}?){_NAME_ENDS}")
 
 
 _HINT = any_of(

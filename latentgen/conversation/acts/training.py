@@ -22,6 +22,7 @@ from latentgen.conversation.acts.tagger import ActTagger, Description
 from latentgen.conversation.acts.task import VoterTask
 from latentgen.conversation.acts.taxonomy import STARTER
 from latentgen.conversation.acts.utterances import Utterance, read_utterances
+from latentgen.conversation.private_details import without_private_details
 from latentgen.corpus.columns import listed
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath, local_path
@@ -110,13 +111,15 @@ def _warn_of_waste(rows: Sequence[Utterance], dev: Sequence[Utterance], config: 
 
 
 def _build(rows: Sequence[Utterance], config: ActsConfig) -> ActTagger:
-    """An untrained classifier, with the n-grams, subwords and label counts of these rows."""
+    """An untrained classifier, with these rows' label counts, and the n-grams and subwords of their public text."""
     labels = _count_labels(rows)
     logger.info(
         "Training on %s utterances with %d labels: %s.", f"{len(rows):,}", len(labels), " + ".join(config.voters)
     )
     torch.manual_seed(config.seed)
-    texts, backbone = [row.text for row in rows], None
+    distinct = [[text] for text in dict.fromkeys(row.text for row in rows)]
+    texts = [text for each in without_private_details(distinct, lambda _: " ") for text in each.values()]
+    backbone = None
     embeddings: dict[str, Embedding] = {}
     if config.encoder:
         longest = config.max_pieces * config.window

@@ -1,6 +1,7 @@
 """Training a detector: logistic regression for each view, tuned and calibrated on held-out dialogues."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, precision_recall_curve
 from sklearn.model_selection import cross_val_predict
 
+from latentgen.conversation.private_details import without_private_details
 from latentgen.conversation.trouble.cues import (
     MEASURE,
     Cues,
@@ -23,6 +25,7 @@ from latentgen.conversation.trouble.cues import (
 )
 from latentgen.conversation.trouble.detector import Evidence, Judge, TroubleDetector, vacant_folder, view_name
 from latentgen.conversation.trouble.logs import Log, read_turns
+from latentgen.conversation.trouble.turns import Turn
 from latentgen.conversation.trouble.validation import Scores, Split, assign_folds, splits
 from latentgen.files.text import StrPath
 
@@ -38,7 +41,7 @@ def train_trouble(
     """Train a detector on a labelled log, and save it if `out` names a new or empty folder."""
     if out is not None:
         vacant_folder(out)
-    turns = read_turns(data, labelled=True, encoding=encoding)
+    turns = _anonymised(read_turns(data, labelled=True, encoding=encoding))
     labels, folds = np.array([turn.problem for turn in turns]), assign_folds(turns, FOLDS, seed)
     texts = scenes(turns, lists=False)
     echo = echo_rates(texts)
@@ -86,6 +89,19 @@ def linear_model(strength: float) -> LogisticRegression:
 def best_f1(labels: np.ndarray, scores: np.ndarray) -> float:
     precision, recall, _ = precision_recall_curve(labels, scores)
     return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12)))
+
+
+def _anonymised(turns: Sequence[Turn]) -> list[Turn]:
+    """Each private detail becomes a word of its own, so that it still shows when the system echoes it."""
+    dialogues: dict[str, list[str]] = defaultdict(list)
+    for turn in turns:
+        dialogues[turn.dialogue] += [turn.system, *turn.user]
+    replaced = without_private_details(list(dialogues.values()), " private_{} ".format)
+    texts = dict(zip(dialogues, replaced, strict=True))
+    return [
+        turn._replace(system=texts[turn.dialogue][turn.system], user=tuple(texts[turn.dialogue][x] for x in turn.user))
+        for turn in turns
+    ]
 
 
 def _views(

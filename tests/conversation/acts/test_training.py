@@ -42,6 +42,15 @@ def test_it_learns_and_its_folder_gives_the_same_answers(run):
     assert not (folder / "checkpoint").exists()
 
 
+def test_private_details_leave_no_trace_in_the_subwords_or_the_ngrams(tmp_path):
+    def learned(name, card):
+        rows = [{"text": f"{word} {name}@example.com, card {card}", "act": "SR"} for word in ("Mail", "Ask")]
+        tagger = train_acts([*rows, *TRAIN, *rows[:1]], out=tmp_path / name, **SMALL | {"steps": 1})
+        return (tmp_path / name / "vocabulary.json").read_text(encoding="utf-8"), tagger.index.buckets.tolist()
+
+    assert learned("zanzibar", "4111111111111111") == learned("vexillum", "5500000000000004")
+
+
 def test_an_answer_does_not_depend_on_the_other_texts(run):
     texts = [*TEXTS, "", "word " * 2000, "\ud83d"]
     together = run[0].probabilities(texts)

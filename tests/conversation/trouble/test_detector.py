@@ -39,6 +39,15 @@ def test_it_finds_problems_in_lists_and_in_single_texts_and_knows_how_noisy_the_
         assert stated == pytest.approx(frequency, abs=0.07)
 
 
+def test_a_callers_private_details_are_not_stored_and_a_common_number_is(tmp_path):
+    turns = [turn._replace(system=f"{turn.system} Or ring 77700.") for turn in calls(30)]
+    said = "my name is zorbin quillfeather, card 4111111111111111"
+    turns[:2] = [turn._replace(system="Is that zorbin, on 4111111111111111?", user=(said,)) for turn in turns[:2]]
+    train_trouble(turns, out=tmp_path)
+    stored = (tmp_path / "trouble.json").read_text(encoding="utf-8")
+    assert [word for word in ("zorbin", "quillfeather", "4111111111111111", '"77700"') if word in stored] == ['"77700"']
+
+
 def test_the_latest_turn_is_judged_by_its_own_doubt(detector):
     sure, doubtful = (
         Turn("a", 0, "O", "Where would you like to go?", ("to ely", f"to {x} uh")) for x in ("ely", "ayr")

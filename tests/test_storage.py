@@ -102,3 +102,9 @@ def test_a_run_of_format_1_that_stopped_in_its_joint_stage_goes_on_with_the_same
 def test_a_model_of_format_2_still_answers(latent):
     (reply,) = Responder.from_pretrained(FIXTURES / f"format-2-{latent}").generate("Do you like tea?")
     assert reply.text == "I want tea."
+
+
+def test_a_model_of_format_3_still_copies_codes_and_keeps_its_prices():
+    responder = Responder.from_pretrained(FIXTURES / "format-3")
+    answers = responder.generate_many(["Where is my tea order XK-770012?", "What is the limit for tea?"])
+    assert [reply.text for (reply,) in answers] == ["Order XK-770012 is on its way.", "The limit is $1,000,000."]

@@ -12,10 +12,10 @@ from pydantic import BaseModel
 
 from latentgen import storage
 from latentgen.conversation.acts.calibration import Calibration
-from latentgen.conversation.acts.settings import ActsConfig
+from latentgen.conversation.acts.settings import FORMAT_VERSION, ActsConfig
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.errors import UserError
-from latentgen.files.versioned import write_versioned
+from latentgen.files.versioned import read_versioned, write_versioned
 from latentgen.training.budget import DEFAULT_MINUTES, Budget
 
 RECORD = "acts-run.json"
@@ -67,7 +67,7 @@ class Record(BaseModel):
         if not (folder / RECORD).exists():
             return asked
         with storage.reading(folder / RECORD) as path:
-            record = cls.model_validate(storage.read_versioned(path))
+            record = cls.model_validate(read_versioned(path, FORMAT_VERSION))
         if not record.finished:  # there is nothing to keep
             return asked
         differences = [f"the content of --{name}" for name in digests if digests[name] != record.digests[name]]
@@ -81,7 +81,7 @@ class Record(BaseModel):
         return record
 
     def save(self, folder: Path) -> None:
-        write_versioned(folder / RECORD, storage.FORMAT_VERSION, self.model_dump())
+        write_versioned(folder / RECORD, FORMAT_VERSION, self.model_dump())
 
     def finish(self, folder: Path, name: str, seconds: float) -> None:
         self.finished.append(name)

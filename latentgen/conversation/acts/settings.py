@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from latentgen.config import Section
 from latentgen.conversation.acts.utterances import WINDOW
 
+FORMAT_VERSION = 2  # of an act model and its run
+
 Architecture = Literal["bilstm-attention", "cnn", "cnn-lstm", "contextual-lstm"]
 Measure = Literal["accuracy", "weighted_f1", "macro_f1"]
 

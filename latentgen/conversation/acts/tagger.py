@@ -16,13 +16,13 @@ from latentgen.conversation.acts.calibration import Calibration, Votes
 from latentgen.conversation.acts.embeddings import Embedding, Pretrained, Subwords
 from latentgen.conversation.acts.network import Network
 from latentgen.conversation.acts.ngrams import NgramIndex, NgramVoter
-from latentgen.conversation.acts.settings import ActsConfig
+from latentgen.conversation.acts.settings import FORMAT_VERSION, ActsConfig
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
-from latentgen.files.versioned import building, write_versioned
+from latentgen.files.versioned import building, read_versioned, write_versioned
 from latentgen.models.hardware import choose_device
 
 _TEXTS_AT_ONCE = 4096
@@ -68,7 +68,7 @@ class ActTagger(nn.Module):
         if not (folder / storage.CONFIG).is_file():
             raise UserError(f"{folder} is not a dialogue act model: it has no {storage.CONFIG}.")
         with storage.reading(folder / storage.CONFIG) as path:
-            content = storage.read_versioned(path)
+            content = read_versioned(path, FORMAT_VERSION)
             if content.get("kind") != "acts":
                 raise UserError(f"{folder} is another kind of model. `latentgen acts train` writes the right one.")
             description = Description.model_validate(content)
@@ -97,7 +97,7 @@ class ActTagger(nn.Module):
         storage.write_tensors(folder / storage.WEIGHTS, self.state_dict() | dict(replaced), "acts")
 
     def save_description(self, folder: Path) -> None:
-        write_versioned(folder / storage.CONFIG, storage.FORMAT_VERSION, self.description.model_dump())
+        write_versioned(folder / storage.CONFIG, FORMAT_VERSION, self.description.model_dump())
 
     def place(self, device: torch.device) -> Self:
         """Move the networks. The n-grams stay on the CPU, where looking them up is cheap."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -195,6 +196,11 @@ def test_a_released_model_still_opens_and_answers_alike():
     tagged = ActTagger.from_pretrained(ROOT / "tests/fixtures/acts-format-2").tag(["any old tea", "I want cake."])
     assert [each.act for each in tagged] == ["QY", "SR"]
     assert [each.confidence for each in tagged] == pytest.approx([0.585, 0.999], abs=1e-3)
+
+
+def test_new_models_have_the_released_format(run):
+    for name in ("config.json", "acts-run.json"):
+        assert json.loads((run[1] / name).read_bytes())["format_version"] == 2
 
 
 def test_another_kind_of_model_or_a_damaged_one_is_named(tmp_path, run):

@@ -34,7 +34,7 @@ from latentgen.reports.ratings.summary import (
     refuse_repeats,
     totals_by_post,
 )
-from latentgen.reports.replies import read_files
+from latentgen.reports.replies import context_key, read_files
 from latentgen.reports.reply_files import Replies
 from latentgen.reports.scoring import language_of
 from latentgen.text.languages import get_language
@@ -87,10 +87,10 @@ def write_sheet(systems: Sequence[Path], refs: Path, folder: Path, posts: int = 
     answers = {name: _by_post(replies) for name, replies in read_files(systems).items()}
     if PEOPLE in answers:
         raise UserError(f"'{PEOPLE}' is the name of the references' replies. Rename that system's file.")
-    bags = list({_identity(bag): bag for bag in read_references(refs) if bag.post and bag.responses}.values())
-    shared = [bag for bag in bags if all(_identity(bag) in answered for answered in answers.values())]
+    bags = list({context_key(bag): bag for bag in read_references(refs) if bag.post and bag.responses}.values())
+    shared = [bag for bag in bags if all(context_key(bag) in answered for answered in answers.values())]
     if len(shared) < posts:
-        counts = (f"{name}: {sum(_identity(bag) in found for bag in bags)}" for name, found in answers.items())
+        counts = (f"{name}: {sum(context_key(bag) in found for bag in bags)}" for name, found in answers.items())
         raise UserError(
             f"{posts} posts were asked for, but all systems answered only {len(shared)} of the {len(bags)} in {refs}, "
             f"matched by post and context ({', '.join(counts)})."
@@ -102,16 +102,12 @@ def write_sheet(systems: Sequence[Path], refs: Path, folder: Path, posts: int = 
     return key
 
 
-def _identity(bag: Bag) -> tuple[str, ...]:
-    return tuple(map(post_key, (*bag.context, bag.post)))
-
-
 def _by_post(replies: Replies) -> dict[tuple[str, ...], list[str]]:
     """Each post's first few candidates. Having none counts as an empty reply, so that failures are marked too."""
     if len(replies.posts) != len(replies.candidates):
         raise UserError(f"{replies.source} does not name its posts. Give the output of `latentgen generate --json`.")
     return {
-        _identity(bag): [candidate.text for candidate in candidates[:REPLIES_EACH]] or [""]
+        context_key(bag): [candidate.text for candidate in candidates[:REPLIES_EACH]] or [""]
         for bag, candidates in zip(replies.posts.values(), replies.candidates, strict=True)
     }
 
@@ -128,7 +124,7 @@ def _draw(
     for post, (bag, theirs) in enumerate(zip(drawn, people, strict=True), 1):
         context, references = [*map(tidy, bag.context)], [*map(tidy, bag.responses)]
         posts.append(Post(text=tidy(bag.post), context=context, references=references))
-        replies = {name: map(tidy, answered[_identity(bag)]) for name, answered in answers.items()}
+        replies = {name: map(tidy, answered[context_key(bag)]) for name, answered in answers.items()}
         pooled = pool_replies(replies | {PEOPLE: map(tidy, theirs)}, draw, same=_wording)
         for number, (text, authors) in enumerate(pooled, 1):
             items[f"{post}:{number}"] = Reply(post=post, systems=authors, text=text)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from functools import cache
 
 import pytest
@@ -9,6 +10,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# The Hub's client reads these when it is imported, which may be while tests are collected.
+_HUB = tempfile.TemporaryDirectory()
+os.environ.update(HF_HOME=_HUB.name, HF_HUB_CACHE=_HUB.name, HF_HUB_OFFLINE="1")
 
 # Every test and subprocess trains in fp32 on a CPU, unless it asks for bf16. Torch reads these at its first use.
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
@@ -20,8 +25,6 @@ if torch.cpu.get_capabilities().get("avx2"):
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LATENTGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub")))
-        patch.setenv("HF_HUB_OFFLINE", "1")
         yield
 
 

@@ -59,8 +59,8 @@ def _measure(case: Case) -> dict[str, str]:
         "`Responder.generate`, the same": (partial(model.generate, post, 5, settings=mbr), ""),
         "`generate -n 5`, test": (lambda: replies.write_bytes(generate_all()), ""),
         "`generate_many`, the same": (lambda: list(model.generate_many(bags, 5, settings=mbr)), ""),
-        "`score`, those replies": (command("score", replies, "--refs", test), ""),
-        "`latentgen.score`, the same": (lambda: latentgen.score([replies], test), ""),
+        "`score --no-judge`, those replies": (command("score", replies, "--refs", test, "--no-judge"), ""),
+        "`latentgen.score`, the same": (lambda: latentgen.score([replies], test, no_judge=True), ""),
     }
     model.generate(post, settings=mbr)
     found = {}

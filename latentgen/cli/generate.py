@@ -51,4 +51,8 @@ def generate(
             print(json.dumps(json_row(bag, candidates), ensure_ascii=False))
         else:
             # One reply a line is what scorers and shell pipelines expect.
-            print("".join(best.text for best in candidates) if n == 1 else listing(bag.post, candidates))
+            print(
+                "".join(best.text for best in candidates)
+                if n == 1
+                else listing(bag.post, candidates, language=responder.language)
+            )

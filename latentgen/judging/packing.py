@@ -65,7 +65,10 @@ def _row(groups: Sequence[Group], causal: bool, device: torch.device) -> Row:
         first = len(tokens)
         for number, (ids, positions, types) in enumerate((group.prefix, *group.suffixes)):
             start = len(tokens)
-            tokens += [(*token, start, first if group.prefix.ids else start) for token in zip(ids, positions, types or [0] * len(ids), strict=True)]
+            tokens += [
+                (*token, start, first if group.prefix.ids else start)
+                for token in zip(ids, positions, types or [0] * len(ids), strict=True)
+            ]
             if number:
                 suffixes.append(range(start, len(tokens)))
                 prefix_ends.append(first + len(group.prefix.ids) - 1)

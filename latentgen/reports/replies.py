@@ -88,7 +88,7 @@ def _places(replies: Replies, bags: Sequence[Bag], source: str) -> list[int]:
     """The bag that each row answers. Equal posts are told apart by their contexts, or else taken in order."""
     rows = list(replies.posts.values())
     places: dict[int, int] = {}
-    for key in (_exact_key, _context_key, _post_key):
+    for key in (_exact_key, context_key, _post_key):
         taken = set(places.values())
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         for place, bag in enumerate(bags):
@@ -119,7 +119,7 @@ def _exact_key(bag: Bag) -> Hashable:
     return bag.post, bag.context
 
 
-def _context_key(bag: Bag) -> Hashable:
+def context_key(bag: Bag) -> tuple[str, ...]:
     return tuple(map(post_key, (bag.post, *bag.context)))
 
 

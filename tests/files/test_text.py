@@ -59,7 +59,7 @@ def test_lines_of_a_big_file_are_all_there(tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (gzip.compress(CHINESE.encode())[:-12], "gzip file is damaged"),
+        (gzip.compress(CHINESE.encode(), mtime=0)[:-12], "gzip file is damaged"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a text file"),
         ((CHINESE * 3).encode()[:-2], "line 3.*cut short"),
         (CHINESE.encode() * 9 + b"\xff" + CHINESE.encode(), "line 10.*mixed encodings"),

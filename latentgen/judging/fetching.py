@@ -21,12 +21,14 @@ def fetch(name: str) -> Path:
         raise UserError(f"There is no model folder {name}.")
 
     from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils import disable_progress_bars
 
     try:
         config = try_to_load_from_cache(name, "config.json")
         if isinstance(config, str) and _is_whole(Path(config).parent):
             return Path(config).parent
-        files = snapshot_download(name, allow_patterns=_FILES, dry_run=True)
+        with disable_progress_bars():
+            files = snapshot_download(name, allow_patterns=_FILES, dry_run=True)
         megabytes = sum(file.file_size or 0 for file in files if file.will_download) / 1e6
         logger.warning("Downloading %s (%s MB), once. --no-judge scores without it.", name, f"{megabytes:,.0f}")
         return Path(snapshot_download(name, allow_patterns=_FILES))

@@ -1,7 +1,10 @@
+import logging
 import re
+import tempfile
 import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain, groupby
 from typing import ClassVar
 
 from latentgen.text.language import Language, Tagged, tags_for_spans
@@ -17,30 +20,41 @@ _SPACE_IN_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?": "?", "！": "!", "!": "!"}
 _MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z\ufffc])[,.!?，。！？]+")
 _FULL_WIDTH = str.maketrans(",.!?", "，。！？")
-_REMEMBERED_RUNS = 50_000
+_CLAUSE = re.compile(r"([\u4e00-\u9fd5A-Za-z0-9+#&._]+)")  # what jieba segments without looking further
+_CACHED_TEXTS = 50_000
 
-Cutter = Callable[[str], Iterable[Iterable[str]]]
+Cutter = Callable[[str], Iterable[tuple[str, str]]]  # from a text to its words and their tags
 
 
 @once
 def _jieba() -> Cutter:
+    """Return `jieba.posseg.cut` with caches, since most of its time goes on pieces of text that keep coming back."""
     with warnings.catch_warnings(action="ignore"):  # jieba's source predates today's Python
         import jieba.posseg
 
-    # Left to itself, jieba loads a cache from the shared temporary folder, which another user may own or have
-    # written. A tokenizer of our own also stays clear of words that the calling program added to jieba.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
+    # By default jieba loads a cache from the shared temporary folder, which another user may own or have written.
+    # A tokenizer of our own also stays clear of words that the calling program added to jieba.
+    tokenizer, level = jieba.Tokenizer(), logging.getLogger("jieba").level
+    jieba.setLogLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory() as tokenizer.tmp_dir:
+        tokenizer.initialize()
+    jieba.setLogLevel(level)
     tagger = jieba.posseg.POSTokenizer(tokenizer)
-    # Most of jieba's time goes on clauses and on guessing at short runs of characters, and both keep coming back.
-    for name in ("_POSTokenizer__cut_detail", "_POSTokenizer__cut_DAG"):
-        setattr(tagger, name, _remembering(getattr(tagger, name)))
-    return tagger.cut
 
+    @lru_cache(_CACHED_TEXTS)
+    def cut_with_hmm(run: str) -> list[tuple[str, str]]:
+        return [(pair.word, pair.flag) for pair in tagger.cut(run)]
 
-def _remembering(cut: Cutter) -> Cutter:
-    return lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(map(tuple, cut(run))))
+    @lru_cache(_CACHED_TEXTS)
+    def cut_clause(clause: str) -> list[tuple[str, str]]:
+        # jieba runs its slow HMM on each run of characters that are in no longer word of its dictionary.
+        pairs = ((pair.word, pair.flag) for pair in tagger.cut(clause, HMM=False))
+        words: list[tuple[str, str]] = []
+        for is_run, group in groupby(pairs, lambda pair: len(pair[0]) == 1 or pair[1] == "eng"):
+            words += cut_with_hmm("".join(word for word, _ in group)) if is_run else group
+        return words
+
+    return lambda text: chain.from_iterable(map(cut_clause, _CLAUSE.split(text)))
 
 
 @once

@@ -1,6 +1,4 @@
 import re
-import runpy
-from functools import partial
 from importlib.metadata import distribution
 
 from latentgen.text.language import Language, Tagged, bare_words, tags_for_spans
@@ -14,21 +12,39 @@ _SPLIT_CONTRACTION = re.compile(r"(?<=\w) ?' ?(?=(?:s|t|m|d|re|ve|ll)\b(?!'))")
 _STRAY_SPACE = re.compile(r" (?=[,.!?;:]+(?: |$)|n't\b)")
 _LONE_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
 _LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
+_NUMBER = re.compile(r"[0-9,.:/%$-]+")
+# textblob's tags for unknown words. The first pattern that is found decides.
+_SUFFIX_TAGS = {
+    re.compile("(?:ate|ify|ise|ize)$"): "VBP",
+    re.compile("ed$"): "VBN",
+    re.compile("(?:able|al|ful|ible|ient|ish|ive|less|tic|ous)$|-"): "JJ",
+    re.compile("(?<![is])s$"): "NNS",
+    re.compile("ly$"): "RB",
+    re.compile("ing$"): "VBG",
+}
 
 
 @once
-def _tagger() -> partial[list[list[str]]]:
-    """`textblob.en.parser.find_tags`. Importing its package would load NLTK, SciPy and pandas, which takes seconds."""
-    locate = distribution("textblob").locate_file
-    text = runpy.run_path(str(locate("textblob/_text.py")))
-    lexicon = text["Lexicon"](str(locate("textblob/en/en-lexicon.txt")))
-    lexicon.load()
-    return partial(text["find_tags"], lexicon=dict(dict.items(lexicon)), language="en")
-
-
 def tagger_lexicon() -> dict[str, str]:
-    """The usual tag of each word that the tagger knows, in the case that it knows it."""
-    return _tagger().keywords["lexicon"]
+    """Return the usual tag of each word in textblob's lexicon, which is case-sensitive.
+
+    Only the data file is read: importing textblob would load NLTK, SciPy and pandas, which takes seconds.
+    """
+    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").split("\n")
+    entries = (line.strip().split(" ") for line in lines if line.strip() and not line.startswith(";;;"))
+    return {entry[0]: entry[1] for entry in entries}
+
+
+def _tag_word(word: str, is_first: bool) -> str:
+    """Return the tag that `textblob.en.parser.find_tags` gives the word."""
+    lexicon = tagger_lexicon()
+    if tag := lexicon.get(word) or (is_first and lexicon.get(word.lower())):
+        return tag
+    if word.istitle():
+        return "NNP"
+    if _NUMBER.fullmatch(word):
+        return "CD"
+    return next((tag for suffix, tag in _SUFFIX_TAGS.items() if suffix.search(word)), "NN")
 
 
 class English(Language):
@@ -46,7 +62,7 @@ class English(Language):
 
     def segment(self, text: str) -> Tagged:
         words = self._split(text)
-        return Tagged(words, [tag for _, tag in _tagger()([word.strip() for word in words])])
+        return Tagged(words, [_tag_word(word.strip(), place == 0) for place, word in enumerate(words)])
 
     def split(self, text: str) -> list[str]:
         return super().split(text) if find_spans(text) else self._split(text)

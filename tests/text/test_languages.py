@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from latentgen.corpus.reading import read_bags
 from latentgen.errors import UserError
 from latentgen.text import tagging
+from latentgen.text.english import tagger_lexicon
 from latentgen.text.languages import detect_language, get_language
 from latentgen.text.spans import sparing_spans
 from latentgen.training.data import demo_corpus
@@ -85,10 +86,22 @@ def test_tagging_on_several_cores_keeps_the_order(monkeypatch):
     assert list(tagging.tag_all(language, texts)) == [language.tag(text) for text in texts]
 
 
+def test_chinese_words_and_tags_are_jiebas_where_its_hmm_has_to_guess():
+    texts = [text for bag in read_bags(demo_corpus("zh"))[:60] for text in (bag.post, *bag.responses)]
+    for text in [*texts, "他来到了网易杭研大厦", "用c++和C#写了3.5个T恤app_2，蛮酷哒&萌", "李小福买的iPhone15灰常贵"]:
+        words, tags = get_language("zh").segment(text)
+        expected = [pair for pair in jieba.posseg.cut(get_language("zh").normalize(text)) if pair.word != " "]
+        assert [word.strip() for word in words] == [pair.word for pair in expected]
+        assert all(pair.flag.startswith(tag) for tag, pair in zip(tags, expected, strict=True) if tag.isalpha())
+
+
 def test_english_tags_are_those_of_textblobs_own_parser():
     from textblob.en import parser
 
+    endings = "ing ly s is ous ss able al ful ible ient ish ive less tic ed ate ify ise ize x".split()
+    unknown = [*(f"zorb{ending}" for ending in endings), "Zorblat", "UNKNOWNS", "HELLO", "908172", "12.5", "#tag", "%"]
     texts = [text for bag in read_bags(demo_corpus("en")) for text in (bag.post, *bag.responses)]
-    for text in [*texts, "Zorblat quuxly frobbing 12.5 glorped #tag UNKNOWNS"]:
-        words, tags = get_language("en").tag(text)
+    for text in [*texts, *unknown, " ".join(unknown)]:
+        words, tags = get_language("en").segment(text)
         assert tags == [tag for _, tag in parser.find_tags([word.strip() for word in words])]
+    assert tagger_lexicon() == dict(parser.lexicon.items())

@@ -51,7 +51,8 @@ def _jieba() -> Cutter:
         pairs = ((pair.word, pair.flag) for pair in tagger.cut(clause, HMM=False))
         words: list[tuple[str, str]] = []
         for is_run, group in groupby(pairs, lambda pair: len(pair[0]) == 1 or pair[1] == "eng"):
-            words += cut_with_hmm("".join(word for word, _ in group)) if is_run else group
+            found = list(group)
+            words += cut_with_hmm("".join(word for word, _ in found)) if is_run else found
         return words
 
     return lambda text: chain.from_iterable(map(cut_clause, _CLAUSE.split(text)))

@@ -1,4 +1,4 @@
-"""Lines of input that can be waited for with a time limit."""
+"""Reading lines of input with a timeout."""
 
 import os
 import queue
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from latentgen.files.text import decode, iter_lines
 
 _CHUNK = 1 << 20
-_LONGEST_WAIT = 3600.0  # seconds; a lock cannot wait for any time at all
+_LONGEST_WAIT = 3600.0  # seconds; a lock's timeout has an upper limit
 
 
 class Keyboard:
@@ -21,7 +21,7 @@ class Keyboard:
         threading.Thread(target=self._read, daemon=True).start()
 
     def line(self, timeout: float | None) -> str | None:
-        """None if the time ran out first. Raises EOFError at the end."""
+        """Return the next line, or None on a timeout. Raises EOFError at the end of the input."""
         try:
             line = self._lines.get(timeout=None if timeout is None else min(max(timeout, 0), _LONGEST_WAIT))
         except queue.Empty:
@@ -32,7 +32,7 @@ class Keyboard:
 
     @property
     def typed_ahead(self) -> int:
-        """Lines that were typed and not yet taken. Piped input is a script, whose lines each follow a reply."""
+        """The number of typed lines not yet read. Piped input has none: each of its lines follows a reply."""
         return self._lines.qsize() if self.is_terminal else 0
 
     def _read(self) -> None:
@@ -58,5 +58,5 @@ class Keyboard:
         if self.is_terminal:
             return block.decode(os.device_encoding(self._descriptor) or "utf-8", "replace")
         text = block.decode("utf-8-sig", "replace")
-        # One short line is too little to detect an encoding from, so UTF-8 is taken at its word.
+        # One short line is too little to detect an encoding from, so valid UTF-8 is accepted.
         return decode(block, "standard input") if "\ufffd" in text or "\0" in text else text

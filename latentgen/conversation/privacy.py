@@ -1,4 +1,4 @@
-"""Keeping a stored conversation from other users of the machine."""
+"""File permissions that keep a stored conversation from other users of the machine."""
 
 import stat
 from pathlib import Path

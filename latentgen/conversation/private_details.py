@@ -13,7 +13,7 @@ from latentgen.text.spans import replace_spans
 def without_private_details(
     conversations: Sequence[Iterable[str]], stand_in: Callable[[int], str]
 ) -> list[dict[str, str]]:
-    """For each conversation, what each of its texts becomes. The nth private detail is replaced by `stand_in(n)`."""
+    """Map each conversation's texts to anonymised ones, in which the nth private detail is `stand_in(n)`."""
 
     @cache
     def details_in(text: str) -> list[Detail]:

@@ -1,1 +1,1 @@
-"""Rows to bags; splitting; the tagged cache; batches."""
+"""Reading corpora into bags (a post with its replies), and splitting, masking, tagging and batching them."""

@@ -60,7 +60,7 @@ def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | N
     for index, number, cells in islice(_filled(rows), _HEADER_SEARCH):
         header = Header(index, cells, find_layout(cells, columns, f"{rows.title}, {rows.unit} {number}"))
         candidates.append(header)
-        # One word that names a dialogue is no proof of a header, further down than the first row.
+        # Below the first row, a lone word such as "dialogue" is not enough to make a header.
         if header.layout.has_pairs and (header.layout.response or header is candidates[0]):
             return header
     if needs_replies:
@@ -97,7 +97,7 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
 
 
 def find_log_header(rows: Rows, needs_replies: bool) -> tuple[int, list[str], LogLayout] | None:
-    """The header's row, names and layout, if the table has one message a row."""
+    """Return the header's row, names and layout if the table is a chat log, with one message a row."""
     start = list(islice(_filled(rows), _SAMPLE))
     for place, (index, _, names) in enumerate(start[:_HEADER_SEARCH]):
         if len(_texts(names)) > 1 and all(_LOG_HEADING.fullmatch(name) for name in names):
@@ -148,12 +148,12 @@ def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:
-    """Files that were joined have their header more than once."""
+    """Whether the row repeats the header, as it does in files that were concatenated."""
     return all(plain_name(cell) == name for cell, name in zip(cells, header, strict=False))
 
 
 def as_list(cell: str) -> Any:
-    """A list that was written into one cell, as JSON or by pandas or numpy; any other cell as it is."""
+    """Parse a list that was written into one cell, as JSON or by pandas or numpy. Return any other cell as it is."""
     if cell == "[]" or cell.startswith(('["', "['", "[{", "[[")):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(cell)
@@ -190,7 +190,7 @@ def _holds_dialogues(rows: Rows) -> bool:
 
 
 def _refuse_numbers(rows: Rows, sample: list[list[str]]) -> None:
-    """Ids or labels in a table without a header would be taken for turns."""
+    """Raise an error if a column holds only numbers: without a header, ids or labels would be read as turns."""
     widest = max(map(len, sample))
     full = [cells for cells in sample if len(cells) >= min(2, widest)]
     for position, column in enumerate(zip(*full, strict=False), 1):

@@ -85,7 +85,7 @@ def holds_roles(column: Iterable[Any]) -> bool:
 
 
 def spans_conversations(messages: Sequence[Any]) -> bool:
-    """Whether a list of messages has ids that part it into several conversations."""
+    """Whether the ids in a list of messages split it into several conversations."""
     for name in messages[0]:
         plain = plain_name(name)
         is_id = plain.endswith("id") and not (_SPEAKER.fullmatch(plain) or plain == "toolcallid")
@@ -103,7 +103,7 @@ def log_exchanges(rows: Rows, layout: LogLayout, log: RowLog) -> Iterator[Exchan
     for record in log.follow(rows):
         if not isinstance(record, Mapping):
             raise log.error("expected a message, with its speaker and text")
-        if not record:  # an empty row, which parts conversations that have no names
+        if not record:  # an empty row, which separates conversations that have no names
             name = name if layout.conversation is not None else log.place
             continue
         if not (record.get(layout.speaker) or record.get(layout.text)):
@@ -135,7 +135,7 @@ def _role(speaker: Any, log: RowLog) -> str:
 
 
 def _is_said(record: Record, layout: LogLayout) -> bool:
-    """A help desk's log also has internal notes and events."""
+    """Whether the record is a message to the other side, and not a help desk's internal note or event."""
     for plain, name in layout.others.items():
         for column, values in ((_PRIVATE, _TRUE), (_PUBLIC, _FALSE)):
             if column.fullmatch(plain) and plain_name(record.get(name)) in values:
@@ -157,7 +157,7 @@ def _check_unnamed(rows: Rows, layout: LogLayout, conversations: int, log: RowLo
 
 
 def _order_key(values: set[str]) -> Callable[[str], Any]:
-    """Sorts by the first reading that fits all the turn numbers or times. If none does, the file's order stands."""
+    """Return a sort key from the first format that parses every turn number or time, or one that keeps the order."""
     formats = [f"{date} {time}" for date in _DATES for time in _TIMES]
     readers: list[Callable[[str], Any]] = [float, _iso_time, *(partial(_time, form) for form in formats)]
     for read in readers:

@@ -1,4 +1,4 @@
-"""Gathering the exchanges of sources into bags."""
+"""Grouping the rows of sources into bags, without repeats."""
 
 import logging
 import re
@@ -87,7 +87,7 @@ class Collector:
 
 @lru_cache(maxsize=4096)  # a post comes again with each reply, and a turn with each later turn
 def _spelling_key(text: str) -> str:
-    """The same for segmented and plain Chinese. Bags keep their spaces, which are the words of `language=given`."""
+    """Return one key for segmented and plain Chinese. Bags keep their spaces, which `language=given` splits at."""
     if " " not in text or not _CHINESE_CHARACTER.search(text):
         return text
     # Most segmented text has no space that could matter, and `replace` is many times as fast.

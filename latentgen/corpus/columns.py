@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 
 
 def parse_columns(text: str | None, roles: Collection[str] = _NAMES, usage: str = _USAGE) -> dict[str, str] | None:
-    """The value of `--columns post=NAME,response=NAME[,context=NAME]`."""
+    """Parse the value of `--columns post=NAME,response=NAME[,context=NAME]`."""
     if text is None:
         return None
     # A comma starts a new entry only before `role=`, since names may hold commas.
@@ -74,18 +74,18 @@ def checked_columns(columns: Columns | None, roles: Collection[str] = _NAMES, us
 
 
 def plain_name(name: object) -> str:
-    """A name without its case, width, padding and punctuation."""
+    """Normalise a name by removing its case, width, padding and punctuation."""
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", str(name)).casefold()) or str(name).strip()
 
 
 def role_of(name: str) -> str | None:
-    """The role that a column of this name would have. A single letter says too little by itself."""
+    """Return the role that a column of this name would have. A single letter is not enough."""
     plain = plain_name(name)
     return next((role for role, tiers in _TIERS.items() if len(plain) > 1 and any(plain in x for x in tiers)), None)
 
 
 def names_a_reply(name: str, surely: bool = False) -> bool:
-    """Whether it is a name of the response column. The loosest, such as `agent`, are not sure ones."""
+    """Whether this is a usual name of the response column. `surely` leaves out ambiguous ones, such as `agent`."""
     return any(_unnumbered(plain_name(name)) in tier for tier in _TIERS["response"][: -1 if surely else None])
 
 
@@ -97,7 +97,7 @@ def numbered_layout(columns: Columns) -> Layout | None:
 
 
 def find_layout(names: Sequence[object], columns: Columns, place: str) -> Layout:
-    """The roles of these columns. It is empty if a column that the user named is not among them."""
+    """Assign roles to the columns. The layout is empty if a column that the user named is not among them."""
     plain = [plain_name(name) for name in names]
     found = {role: _named(names, plain, role, name) for role, name in columns.items()}
     if not all(found.values()):
@@ -124,7 +124,7 @@ def find_layout(names: Sequence[object], columns: Columns, place: str) -> Layout
 
 
 def missing_columns(names: Sequence[object], columns: Columns) -> str:
-    """Why these columns will not do, and what to do about it."""
+    """Return the error message that says which columns are missing, and how to name them."""
     plain = [plain_name(name) for name in names]
     absent = [name for role, name in columns.items() if not _named(names, plain, role, name)]
     wanted = f"column {listed(absent)}" if absent else "post and response columns"
@@ -145,7 +145,7 @@ def _usual(plain: list[str], role: str) -> tuple[int, ...]:
 
 
 def _positions(plain: list[str], role: str, wanted: frozenset[str]) -> tuple[int, ...]:
-    """Replies may be spread over `response_1`, `response_2` and so on, and come in the order of those numbers."""
+    """Find the columns with a wanted name. Replies may be in `response_1`, `response_2` and so on, in that order."""
     stems = map(_unnumbered, plain) if role == "response" else plain
     found = [position for position, stem in enumerate(stems) if stem in wanted]
     return tuple(sorted(found, key=lambda position: (len(plain[position]), plain[position])))

@@ -1,4 +1,4 @@
-"""The exchanges that a dialogue's turns make."""
+"""Splitting a dialogue into exchanges: a post, its reply and its context."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class _Turn:
 
 
 def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchange]:
-    """Each turn answers the one before it. Where roles are given, only the assistant's turns are replies."""
+    """Yield each turn as a reply to the one before. Where roles are given, only the assistant's are replies."""
     check_turn_count(len(dialogue), log)
     if any(not isinstance(turn, str) and isinstance(turn, Mapping) for turn in dialogue):  # the first test is faster
         turns = _turns(dialogue, log)
@@ -57,7 +57,7 @@ def dialogue_exchanges(dialogue: Sequence[Any], log: RowLog) -> Iterator[Exchang
 
 
 def prompt_texts(prompt: Any, log: RowLog) -> list[str]:
-    """The turns that a reply follows. Where roles are given, the last of them is the user's."""
+    """Return a prompt's turns. Where roles are given, they end with the user's."""
     if not isinstance(prompt, list | tuple) or USER_ROLES.isdisjoint(map(speaker_of, prompt)):
         return clean_texts(prompt, log)
     turns = _turns(prompt, log)
@@ -90,7 +90,7 @@ def _turns(dialogue: Sequence[Any], log: RowLog) -> list[_Turn]:
 
 
 def _side(role: str, has_user: bool, has_assistant: bool) -> str | None:
-    """User or assistant, where the dialogue's roles tell; else the speaker's own name. None for what is not spoken."""
+    """Map a role to user or assistant if possible, or else keep it. Return None for a message to leave out."""
     if role in USER_ROLES:
         return _USER
     if role in ASSISTANT_ROLES:

@@ -1,4 +1,4 @@
-"""Tagged bags as piece ids, ready to train on."""
+"""Tagged bags as token ids, ready to train on."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -27,7 +27,7 @@ class Example(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Its cost in a batch. A long post with a short reply must not pass for cheap."""
+        """Its cost in a batch, in tokens. The post counts too, so that a long one with a short reply is not cheap."""
         return max(sum(map(len, self.replies)), len(self.post) // 4)
 
 
@@ -47,10 +47,10 @@ class Encoder(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """A training set, cut two ways."""
+    """A training set, indexed both by post and by post-reply pair."""
 
     by_post: Sequence[Example]
-    sizes: np.ndarray  # of those
+    sizes: np.ndarray  # of the examples in `by_post`
     by_pair: Sequence[Example]
 
     @classmethod
@@ -77,12 +77,12 @@ class Examples(NamedTuple):
 
 
 def sample_places(corpus: TaggedCorpus) -> list[int]:
-    """All of a corpus's bags, or bags from all through a large one."""
+    """Return the indices of all the bags, or of an evenly spaced sample of a large corpus."""
     bags = len(corpus.tagged)
     return spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))
 
 
 def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For groups of these sizes laid end to end, each member's group and its place there."""
+    """For consecutive groups of these sizes, return each member's group and its index in the group."""
     group = np.arange(len(counts), dtype=np.int32).repeat(counts)
     return group, (np.arange(len(group)) - (counts.cumsum() - counts)[group]).astype(np.int32)

@@ -26,7 +26,7 @@ class Fields(NamedTuple):
     columns: Columns = MappingProxyType({})  # the user's own names or numbers
 
     def read(self, source: Source | Document, log: RowLog) -> Iterator[Values]:
-        """A value that a row lacks is left out. A plain text file is taken for a table."""
+        """Yield each row's values by role, without those that it lacks. A plain text file is read as a table."""
         for rows in source.parts if isinstance(source, Source) else delimited.read(source):
             yield from (self._records if rows.shape == "records" else self._table)(rows, log)
 
@@ -95,7 +95,7 @@ class Fields(NamedTuple):
 
 
 def open_fields(data: Any, encoding: str | None = None) -> list[Source | Document]:
-    """`data` is files, Hub names, a `datasets.Dataset`, a data frame or a list of rows."""
+    """Open files, Hub names, a `datasets.Dataset`, a data frame or a list of rows."""
     if hasattr(data, "iloc"):  # pandas, whose frames iterate over their column names
         data = data.to_dict("records")
     if not isinstance(data, Iterable | os.PathLike):

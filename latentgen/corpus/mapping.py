@@ -1,4 +1,4 @@
-"""Slow work on each bag of a corpus, shared among the cores and cached."""
+"""Mapping a function over a corpus's bags, in parallel and with a cache."""
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -26,7 +26,7 @@ def count_texts(stored: StoredBags) -> int:
 def map_bags(
     work: Callable[[Language, Sequence[Bag]], pa.RecordBatch], stored: StoredBags, language: Language
 ) -> pa.Table:
-    """The row that `work` gives for each bag."""
+    """Apply `work` to chunks of bags, and return a table with a row for each bag."""
     bags, texts = stored.bags, count_texts(stored)
     size = max(1, _TEXTS_IN_CHUNK * len(bags) // texts)
     chunks = Lazy(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
@@ -36,7 +36,7 @@ def map_bags(
 def cached_for_corpus(
     kind: str, stored: StoredBags, language: Language, make: Callable[[StoredBags], pa.Table], *inputs: Any
 ) -> pa.Table:
-    """What `make` gives for the whole table, so that one file serves every split. A change of code makes it again."""
+    """Cache `make` of the whole table, so that one file serves every split. A change of code invalidates it."""
     whole = StoredBags.whole(stored.table)
     if count_texts(whole) < CACHED_FROM:
         return make(whole)

@@ -55,7 +55,7 @@ def public_details(stored: StoredBags, language: Language) -> frozenset[str]:
 
 
 def count_conversations(bags: Sequence[Bag]) -> int:
-    """A conversation gives a bag for each of its replies, and only its last one counts."""
+    """Count the conversations that the bags come from. Each gives a bag for every reply, so only its last counts."""
     continued: set[tuple[str | None, ...]] = set()
     for bag in bags:
         turns = (None, *bag.context, bag.post)[-_TURNS_BETWEEN_BAGS - 2 :]
@@ -69,7 +69,7 @@ def count_conversations(bags: Sequence[Bag]) -> int:
 
 
 def mask_corpus(stored: StoredBags, masker: Masker) -> tuple[StoredBags, MaskingCounts]:
-    """The bags, masked, less those that are left with no reply. The counts are of the whole table."""
+    """Mask the bags and drop those left with no reply. The counts that are returned are of the whole table."""
     keys = _detail_keys(stored, masker.language)
     touched = np.flatnonzero(pc.list_value_length(keys).to_numpy())
     replies = pc.sum(pc.list_value_length(stored.table["responses"])).as_py()

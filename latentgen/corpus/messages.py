@@ -35,7 +35,7 @@ def is_message(value: Any) -> bool:
 
 
 def speaker_of(turn: Any) -> str:
-    """The role or name, in plain form. A bare text has none."""
+    """Return the normalised role or name of the speaker, or "" for a bare text."""
     role = None if isinstance(turn, str) or not isinstance(turn, Mapping) else field(turn, _ROLE_KEYS)
     return "" if role is None else _plain_word(str(role))
 
@@ -55,7 +55,7 @@ def uses_tool(message: Mapping[Any, Any], role: str) -> bool:
 
 
 def is_trained_on(message: Mapping[Any, Any]) -> bool:
-    """Fine-tuning files mark an example of what not to say with `weight: 0`."""
+    """Whether the message may be a training reply. Fine-tuning files mark bad examples with `weight: 0`."""
     return message.get("weight") not in (0, "0", "0.0")
 
 

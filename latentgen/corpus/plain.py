@@ -15,7 +15,7 @@ from latentgen.files.text import iter_lines
 
 
 def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> bool:
-    """Whether its lines are just text. Commas, quotes or a tab here and there do not make a table."""
+    """Whether the document is plain lines of text. A few commas, quotes or tabs do not make a table."""
     if format_of(document) is not delimited or document.suffix == ".csv" or numbered_layout(columns):
         return False
     tabbed = sum("\t" in line for line in document.head)
@@ -37,7 +37,7 @@ def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> b
 
 
 def pair_up(documents: Sequence[Document]) -> list[tuple[Document, Document]]:
-    """Files of posts with their files of replies: by their names, or else by their order if there are two."""
+    """Pair each file of posts with its file of replies: by their names, or else by their order if there are two."""
     for document in documents:
         if not document.head:
             raise UserError(f"{document.name}: the file is empty.")

@@ -1,4 +1,4 @@
-"""Corpora, posts and references as bags, from any source. `docs/data.md` has the rules."""
+"""Reading corpora, posts and references as bags, from any source. `docs/data.md` has the rules."""
 
 import logging
 import os
@@ -77,7 +77,7 @@ def read_references(
 def _collect(sources: list[Source], columns: Columns, purpose: Purpose) -> list[Bag]:
     collector = Collector(columns, purpose)
     while sources:
-        collector.add(sources.pop(0))  # each file's text is let go once it is read
+        collector.add(sources.pop(0))  # each file's text is freed once it is read
     return collector.bags()
 
 

@@ -24,7 +24,7 @@ from latentgen.files.rows import Rows
 
 
 def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
-    """Open a file that is one object around its records: `{"train": [...], "valid": [...]}`, or columns."""
+    """Return the records inside a file that is one object: `{"train": [...], "valid": [...]}`, or columns."""
     numbered = rows.read()
     start = list(islice(numbered, 2))
     if len(start) == 1 and isinstance(whole := start[0][1], Mapping) and rows.section is None:
@@ -44,7 +44,7 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
 
 
 def as_posts(rows: Rows) -> Rows:
-    """Where posts are wanted, a file that is one array of texts holds posts, and not one dialogue."""
+    """Read a file that is one array of texts as posts, and not as one dialogue. Other rows are unchanged."""
     numbered = rows.read()
     start = list(islice(numbered, 2))
     if len(start) == 1 and isinstance(texts := start[0][1], list) and all(isinstance(text, str) for text in texts):

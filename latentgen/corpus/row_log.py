@@ -1,4 +1,4 @@
-"""Where reading has got to, and what it has had to leave out."""
+"""Tracking the current row for error messages, and counting the rows that were skipped or cut."""
 
 import logging
 from collections import Counter
@@ -24,7 +24,7 @@ class RowLog:
         self.first_cause: str | None = None
 
     def follow(self, rows: Rows) -> Iterator[Any]:
-        """The rows, with `place` always naming the one last given."""
+        """Yield the rows, keeping `place` at the latest one."""
         title = rows.title
         for number, row in rows.read():
             self._title, self._unit, self._number = title, rows.unit, number
@@ -56,7 +56,7 @@ class RowLog:
         self._count(f"cut {{}} {kind}", "")
 
     def unless_error(self, cell: str) -> str:
-        """The cell, or nothing if it is one of Excel's errors, which is counted."""
+        """Return the cell, or "" if it holds an Excel error, which is counted."""
         if cell.strip() not in EXCEL_ERRORS:
             return cell
         self._count(_ERROR_CELL, cell.strip())

@@ -1,4 +1,4 @@
-"""From whatever the user names or passes, to rows."""
+"""Opening a path, a Hub name or in-memory data as rows."""
 
 import json
 import logging
@@ -66,7 +66,7 @@ def open_source(
 
 
 def _listed(sources: Any) -> list[Any]:
-    """Tell a list of sources from a list of rows, which is one source."""
+    """Return a list of sources. A list of rows is one source."""
     if _is_source(sources) or isinstance(sources, Mapping):
         return [sources]
     if hasattr(sources, "iloc"):  # pandas, whose frames iterate over column names and hold lists as arrays
@@ -84,7 +84,7 @@ def _is_source(value: Any) -> bool:
 
 
 def _split_section(source: StrPath) -> tuple[str, str | None]:
-    """`corpus.json#train` names one split or sheet, unless a file has that very name."""
+    """Split `corpus.json#train` into the file and its split or sheet, unless a file has that very name."""
     whole = os.fspath(source)
     name, mark, section = whole.rpartition("#")
     if mark and not os.path.exists(whole) and (hub.is_hub_name(name) or os.path.exists(name)):  # noqa: PTH110

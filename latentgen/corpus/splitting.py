@@ -15,7 +15,7 @@ _PLAIN_MARKS = {"’": "'", "‘": "'", "“": '"', "”": '"', "。": "."}
 
 
 def post_key(text: str) -> str:
-    """The same for two posts that differ only in spacing, case or width."""
+    """Return a key that is equal for posts that differ only in spacing, case or width."""
     visible = text if text.isprintable() else legible(text)
     key = "".join(unicodedata.normalize("NFKC", visible).upper().casefold().split())
     for mark, plain in _PLAIN_MARKS.items():
@@ -24,7 +24,7 @@ def post_key(text: str) -> str:
 
 
 def held_out_keys(keys: Iterable[str], seed: int) -> set[str]:
-    """About a tenth of the posts."""
+    """Sample the keys of the dev set: about a tenth of the posts, up to a limit."""
     distinct = sorted(set(keys))  # so that the order of the rows does not change the split
     if len(distinct) < 2:
         raise UserError(

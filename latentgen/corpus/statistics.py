@@ -1,4 +1,4 @@
-"""What a corpus holds, and what it shares with others."""
+"""Corpus statistics, and the overlap between corpora."""
 
 import random
 import statistics

@@ -1,4 +1,4 @@
-"""A corpus as Arrow columns, mapped from the cache, so that millions of pairs take little memory and open at once."""
+"""A corpus as a memory-mapped Arrow table, so that millions of pairs take little memory and open at once."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ _SCHEMA = pa.schema({"post": pa.string(), "responses": _TEXTS, "context": _TEXTS
 
 
 class Lazy(Sequence[Item]):
-    """Items that are made when they are asked for."""
+    """A sequence whose items are computed on access."""
 
     def __init__(self, count: int, make: Callable[[int], Item]) -> None:
         self.places, self.make = range(count), make
@@ -42,7 +42,7 @@ class Lazy(Sequence[Item]):
 
 
 class StoredBags(NamedTuple):
-    """Some rows of a corpus."""
+    """A selection of the rows of a corpus's table."""
 
     table: pa.Table
     digest: str  # of the whole table's content, however it was written
@@ -76,7 +76,7 @@ class StoredBags(NamedTuple):
 
 
 def read_stored(sources: Any, columns: Columns | None, encoding: str | None = None) -> StoredBags:
-    """What `read_bags` gives. Large files are read once, and known again by their bytes."""
+    """Read bags as `read_bags` does, into a table. Large files are cached under a hash of their bytes."""
     files = [local_path(name) for name in sources if isinstance(name, str)] if isinstance(sources, list) else []
     plain = files and len(files) == len(sources) and all(file.is_file() for file in files)
     if not plain or sum(file.stat().st_size for file in files) < _CACHED_FROM:
@@ -99,7 +99,7 @@ def read_stored(sources: Any, columns: Columns | None, encoding: str | None = No
 
 
 def spread(total: int, most: int) -> list[int]:
-    """At most `most` indices, from all through the set, since files are often sorted by topic."""
+    """Return at most `most` evenly spaced indices, since files are often sorted by topic."""
     count = min(total, most)
     return [i * total // count for i in range(count)]
 
@@ -121,7 +121,7 @@ def _table_of(bags: Sequence[Bag], warnings: Iterable[str]) -> pa.Table:
 
 @contextmanager
 def _overheard_warnings() -> Iterator[list[logging.LogRecord]]:
-    """Holds back the reader's warnings, which every later run must repeat."""
+    """Capture the reader's warnings, so that they can be cached and repeated by every later run."""
     package, keeper = logging.getLogger("latentgen"), BufferingHandler(capacity=10**9)
     handlers, propagate = package.handlers, package.propagate
     package.handlers, package.propagate = [keeper], False

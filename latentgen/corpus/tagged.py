@@ -35,7 +35,7 @@ def turns_of(bag: Bag) -> list[str]:
 
 
 class TaggedCorpus:
-    """The replies of up to `most_words` words, in the bags that have any."""
+    """A tagged corpus, without replies of more than `most_words` words or the bags that this leaves empty."""
 
     def __init__(self, stored: StoredBags, language: Language, most_words: int) -> None:
         self._table, self._most_words = _tag_with_cache(stored, language), most_words

@@ -1,4 +1,4 @@
-"""The text of one turn."""
+"""Cleaning the text of a turn."""
 
 import re
 import unicodedata
@@ -41,7 +41,7 @@ def clean_text(value: Any, log: RowLog) -> str:
 
 
 def legible(text: str) -> str:
-    """What `clean_text` makes of a text, for a post that no limit applies to."""
+    """Clean a text as `clean_text` does, but with no limit on its length and no log."""
     return unicodedata.normalize("NFC", " ".join(_HALF_CHARACTER.sub("", _INVISIBLE.sub("", text)).split()))
 
 
@@ -57,7 +57,7 @@ def clean_texts(value: Any, log: RowLog) -> list[str]:
 
 
 def reply_texts(value: Any, log: RowLog) -> list[str]:
-    """The replies in a value. Preference data repeats the whole conversation there, and only its end is the reply."""
+    """Return the replies in a value. Preference data repeats the whole conversation, and only its end is the reply."""
     if isinstance(value, list | tuple) and any(isinstance(turn, Mapping) for turn in value):
         if any(speaker_of(turn) in USER_ROLES for turn in value):
             value = [turn for turn in value if speaker_of(turn) in ASSISTANT_ROLES][-1:]

@@ -1,1 +1,1 @@
-"""Any file to rows; shared by every kind of data."""
+"""Reading files of any format and encoding as rows; atomic writes, format versions and the cache."""

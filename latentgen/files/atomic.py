@@ -8,7 +8,7 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def write_atomically(path: Path, content: bytes | memoryview, private: bool = False) -> None:
-    """A `private` file is readable only by its owner, from the moment that it is created."""
+    """Write a temporary file and rename it. A `private` one is readable only by its owner, from its creation."""
     mode = 0o600 if private else 0o666
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:

@@ -1,4 +1,4 @@
-"""Results that are slow to make, kept between runs under a digest of what they were made from."""
+"""A disk cache for slow results, keyed by a hash of their inputs."""
 
 import hashlib
 import io
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 @cache
 def code_digest(*packages: str) -> str:
-    """Of the source of these parts of latentgen, for a result that depends on them."""
+    """Hash the source code of these subpackages, for the cache key of a result that depends on them."""
     root = Path(__file__).parents[1]
     files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
@@ -56,7 +56,7 @@ def cached_array(kind: str, inputs: Sequence[Any], make: Callable[[], np.ndarray
 
 
 def cached_table(kind: str, inputs: Sequence[Any], make: Callable[[], "pyarrow.Table"]) -> "pyarrow.Table":
-    """Mapped from its file, so that processes share it and only what is used takes memory."""
+    """Cache `make()` as a memory-mapped file, so that processes share it and only what is used takes memory."""
     import pyarrow as pa
 
     def mapped() -> pa.Table | None:

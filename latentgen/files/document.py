@@ -11,7 +11,7 @@ _HEAD_CHARACTERS = 1 << 20
 
 
 class Document:
-    """A file's content, read once (it may be a pipe), and the views of it by which formats know their own."""
+    """A file's content, read once (it may be a pipe), with the views of it that detect its format."""
 
     def __init__(self, path: StrPath, name: str | None = None, encoding: str | None = None) -> None:
         self.name = name or name_of(path)

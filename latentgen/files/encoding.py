@@ -53,7 +53,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def checked_encoding(encoding: str | None) -> str | None:
-    """Python's name for the encoding."""
+    """Validate an encoding, and return Python's name for it."""
     if encoding is None:
         return None
     try:
@@ -64,7 +64,7 @@ def checked_encoding(encoding: str | None) -> str | None:
 
 
 def _sample(data: bytes) -> bytes:
-    """What chardet is shown: the lines beyond ASCII, since it scores only the start of its input."""
+    """Return the lines that are not ASCII, for chardet, which scores only the start of its input."""
     if b"\0" in data:  # UTF-16 and UTF-32 cannot be cut at line feeds
         return data
     lines = (line for number, line in enumerate(io.BytesIO(data)) if not (number and line.isascii()))

@@ -26,7 +26,7 @@ _DAY_ZERO = datetime.datetime(1899, 12, 30)
 
 
 def format_number(value: float, code: str) -> str:
-    """Such as `15%` for 0.15 under `0%`."""
+    """Format a number by an Excel format code: 0.15 under `0%` is `15%`."""
     if code in ("General", "@", ""):
         return _general(value)
     tokens, sign = _section_for(value, _sections(code))
@@ -44,7 +44,7 @@ def format_number(value: float, code: str) -> str:
 
 
 def format_moment(value: Moment, code: str) -> str:
-    """Such as `1 Mar` under `d mmm`, or `9:30 AM` under `h:mm AM/PM`."""
+    """Format a date or time by an Excel format code, such as `1 Mar` under `d mmm`."""
     moment = _as_datetime(value)
     tokens = _sections(_REGIONAL.get(code, code))[0]
     lowered = [token.lower() for token in tokens]
@@ -118,7 +118,7 @@ def _digits(number: Decimal, tokens: tuple[str, ...]) -> str:
 
 
 def _whole(digits: str, tokens: tuple[str, ...]) -> str:
-    """Digits fill their slots from the right, around text such as the dash of `000-0000`."""
+    """Fill the integer part's slots with digits from the right, around text such as the dash of `000-0000`."""
     if "," in tokens:
         return re.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",", digits)
     shown = ""

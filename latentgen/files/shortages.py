@@ -1,4 +1,4 @@
-"""Errors that come from the machine lacking memory or a package, and say nothing about the file being opened."""
+"""Recognising out-of-memory and missing-package errors, so that they are not blamed on the file being opened."""
 
 import errno
 import re

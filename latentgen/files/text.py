@@ -20,12 +20,12 @@ _CHUNK = 1 << 20
 
 
 def name_of(path: StrPath) -> str:
-    """What messages call the file."""
+    """Return the file's name for messages."""
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
 def local_path(path: StrPath) -> Path:
-    """With `~` expanded. Unlike `Path.expanduser`, this leaves a name such as Excel's `~$book.xlsx` alone."""
+    """Expand `~`. Unlike `Path.expanduser`, this leaves a name such as Excel's `~$book.xlsx` alone."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -55,7 +55,7 @@ def unpack(stored: bytes, name: str) -> bytes:
 
 
 def iter_lines(text: str) -> Iterator[str]:
-    """Only a line feed ends a line: `str.splitlines` would also cut at characters that chat can hold."""
+    """Split at line feeds only: `str.splitlines` would also cut at characters that chat can hold."""
     start = 0
     while start < len(text):  # in chunks, so that a big file is not in memory twice
         end = text.find("\n", start + _CHUNK) + 1 or len(text)

@@ -12,7 +12,7 @@ from latentgen.files.shortages import explaining_shortages
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """A JSON object without its `format_version`, which may be `newest` at most."""
+    """Read a JSON object, and remove its `format_version` after checking that it is at most `newest`."""
     content = json.loads(path.read_bytes())
     if "format_version" not in content:
         raise UserError(f"{path} was not written by latentgen: it has no format version.")
@@ -71,5 +71,5 @@ def _is_damage(error: Exception) -> bool:
 
 
 def holds_files(folder: Path) -> bool:
-    """Hidden files, such as a `.git` folder, do not count."""
+    """Whether the folder has anything in it but hidden files, such as `.git`."""
     return folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())

@@ -48,7 +48,7 @@ def _post_counts(reply: Words, references: Sequence[Words]) -> list[int]:
 
 
 def _clipped(found: list[Words], references: Sequence[Words]) -> int:
-    """A repeated n-gram counts only as often as one reference has it."""
+    """Count the matches, with a repeated n-gram clipped to the most times that one reference has it."""
     listed = [ngrams(reference, len(found[0])) for reference in references]
     return sum(
         1 if count == 1 else min(count, max(grams.count(gram) for grams in listed))

@@ -1,4 +1,4 @@
-"""Measures of a classifier, from the numbers of the true and the chosen labels and its probabilities."""
+"""Classification metrics, from the indices of the true and predicted labels and from probabilities."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Confusion(NamedTuple):
         }
 
     def summary(self) -> dict[str, float]:
-        """Precision and recall are weighted by support."""
+        """Return accuracy and macro F1, and precision, recall and F1 weighted by support."""
         by_label = self.by_label()
         weighted = {name: float(np.average(values, weights=self.support)) for name, values in by_label.items()}
         return {

@@ -19,12 +19,12 @@ class Correlation(NamedTuple):
 
 
 def correlate(values: np.ndarray, ratings: np.ndarray, posts: np.ndarray) -> Correlation | None:
-    """Over the replies whose value is not NaN. None if the values or the ratings are all alike.
+    """Return Spearman's correlation over the values that are not NaN, or None if either side is constant.
 
     Replies with the same number in `posts` are drawn together.
     """
     known = ~np.isnan(values)
-    # Rounding keeps the dust of arithmetic from breaking ties.
+    # Rounding keeps floating-point error from breaking ties.
     sides = [np.unique(side[known].round(12), return_inverse=True)[1] for side in (values, ratings)]
     if not all(side.any() for side in sides):
         return None
@@ -41,7 +41,7 @@ def mean_correlation(correlations: Sequence[Correlation]) -> Correlation:
 
 
 def _spearman(sides: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
-    """One figure for each row of `weights`, which says how often each reply counts."""
+    """Return Spearman's correlation for each row of `weights`, which says how often each reply counts."""
     a, b = (_centred_ranks(levels, weights) for levels in sides)
     with np.errstate(invalid="ignore"):  # a resample may hold one value only
         return (weights * a * b).sum(axis=1) / np.sqrt((weights * a**2).sum(axis=1) * (weights * b**2).sum(axis=1))

@@ -10,13 +10,13 @@ _FEW_REPLIES = 0.2  # of the number of different replies that people gave to the
 
 
 def stutters(words: Sequence[str], size: int = 2) -> bool:
-    """Whether a run of that many words occurs twice."""
+    """Whether an n-gram of that size occurs twice."""
     runs = ngrams(words, size)
     return len(set(runs)) < len(runs)
 
 
 def distinct(replies: Sequence[Words], order: int) -> float:
-    """Different n-grams over all n-grams."""
+    """Distinct-n: the number of different n-grams over the number of all n-grams."""
     counts = Counter(gram for reply in replies for gram in ngrams(reply, order))
     return len(counts) / counts.total() if counts else 0.0
 
@@ -27,7 +27,7 @@ def top_share(replies: Sequence[Words]) -> float:
 
 
 def collapsed(replies: Sequence[Words], references: Sequence[Sequence[Words]]) -> bool:
-    """Whether one reply, or a handful, answer far more of the posts than they do among people."""
+    """Detect mode collapse: one reply, or a handful, answer far more of the posts than they do among people."""
     counts, posts = Counter(replies), len(replies)
     commonest = max(counts.values())
     # Among a few posts, two or three equal replies are over any limit on their share, and still mean nothing.

@@ -8,7 +8,7 @@ from latentgen.metrics.units import ngrams
 
 
 def pos_edit_distance(pattern: Sequence[str], tags: Sequence[str]) -> float:
-    """Edits from the pattern to the reply's tags, for each tag of the pattern."""
+    """The edit distance from the pattern to the reply's tags, divided by the pattern's length."""
     return Levenshtein.distance(pattern, tags) / len(pattern)
 
 

@@ -46,7 +46,7 @@ class _Answered:
         return [items[place] for place in self.places]
 
     def spread(self, values: Any, fill: float = nan) -> np.ndarray:
-        """Their values, put back among all the posts."""
+        """Scatter these posts' values into an array over all the posts."""
         spread = np.full((self._posts, *np.shape(values)[1:]), fill)
         spread[self.places] = values
         return spread
@@ -63,7 +63,7 @@ class References:
         self._others = overlap.draw_other_posts(len(self._sets))
 
     def tally(self, candidates: Sequence[Sequence[Words]]) -> Tally:
-        """The measures that need nothing but the replies' words."""
+        """Compute for each post the metrics that need nothing but the replies' words."""
         pick, spread = self._answered.pick, self._answered.spread
         replies = [group[0] if group else () for group in candidates]
         tally = Tally(replies)
@@ -110,7 +110,7 @@ class ReferenceTexts:
 
 
 class Scorer:
-    """The measures that count units. They are all that training's validation needs."""
+    """Computes the metrics that count words or characters, which are all that training's validation needs."""
 
     def __init__(
         self, bags: Sequence[Bag], language: Language, unit: str = "word", models: Mapping[str, str] | None = None

@@ -36,7 +36,7 @@ def self_f1(candidates: Sequence[AbstractSet[str]]) -> float:
 
 
 def draw_other_posts(posts: int) -> list[list[int]]:
-    """For each post, the other posts whose references show what its reply scores by chance.
+    """For each post, draw the other posts whose references give its reply's chance score.
 
     They are its successors in one shuffled ring. Every bag is thus drawn equally often, so a system that always
     gives the same reply has a lift of exactly 0.

@@ -1,4 +1,4 @@
-"""The line that says whether two scores can be compared."""
+"""The score signature, as in sacreBLEU: two scores can be compared if theirs are equal."""
 
 import hashlib
 import json

@@ -40,7 +40,7 @@ class Resampled(NamedTuple):
         return {measure: percentile_interval(draws) for measure, draws in self.draws.items()}
 
     def compare(self, baseline: "Resampled", measures: Iterable[str] | None = None) -> dict[str, Comparison]:
-        """This system less the baseline, on those of the measures that both have. By default all are tried."""
+        """Test this system minus the baseline on each of the measures that both have; by default, all."""
         comparisons = {}
         for measure in self.draws if measures is None else measures:
             if measure in self.draws and measure in baseline.draws:
@@ -67,7 +67,7 @@ def _summed_by_post(matrix: np.ndarray, posts: np.ndarray | None) -> np.ndarray:
 
 
 def resampled_weights(rows: int) -> Iterator[np.ndarray]:
-    """Blocks of resamples, each with how often it drew every row."""
+    """Yield blocks of bootstrap resamples, each as the number of times that it drew every row."""
     random = np.random.default_rng(SEED)
     for _ in range(RESAMPLES // _BLOCK):
         weights = np.empty((_BLOCK, rows))
@@ -97,17 +97,17 @@ def count_unequal(a: np.ndarray, b: np.ndarray, posts: np.ndarray | None = None)
 
 
 def paired_test(difference: float, draws: np.ndarray, unequal_posts: int) -> Comparison:
-    """Two-sided: how often a resampled difference strays from the observed one by as much as that does from 0."""
+    """Run a two-sided paired bootstrap test of an observed difference, given its value on each resample."""
     draws = draws[~np.isnan(draws)]
     strays = np.abs(draws - difference) * _small_sample_stretch(max(2, unequal_posts))
     as_far = int((strays >= abs(difference) - _ROUNDING).sum())
-    # Systems that differ on k posts can show no more than k coin tosses that all fall the same way.
+    # If the systems differ on only k posts, the p-value cannot be below a sign test's on k trials.
     floor = min(1.0, 2.0 ** (1 - unequal_posts))
     return Comparison(difference, percentile_interval(draws), max(floor, (as_far + 1) / (len(draws) + 1)))
 
 
 def _small_sample_stretch(posts: int) -> float:
-    """Resamples of a few posts vary too little, by as much as a normal interval is narrower than Student's."""
+    """Return the factor that widens a normal interval to Student's, since resamples of a few posts vary too little."""
     from scipy.special import ndtri, stdtrit
 
     level = 1 - SIGNIFICANCE / 2

@@ -1,4 +1,4 @@
-"""What one system did on each post. Sums of these rows give its scores, which makes resampling cheap."""
+"""One system's sufficient statistics for each post. Their sums give its scores, which makes resampling cheap."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Tally:
         return scores | dict(zip(self.means, means.T, strict=True))
 
     def by_post(self, measure: str) -> np.ndarray:
-        """A row for each post, with all that the post adds to the measure."""
+        """Return each post's statistics for the measure, a row for each."""
         family = "bleu" if measure in BLEU_NAMES else measure
         return self.counts[family] if family in self.counts else self.means[measure][:, None]
 
@@ -56,7 +56,7 @@ class Tally:
     @cached_property
     def scores(self) -> dict[str, float]:
         summed = self.scores_from(self.matrix().sum(axis=0, keepdims=True))
-        # Rounding clears the dust of summation, as in a lift of -1e-17; adding 0.0 clears the sign of -0.0.
+        # Rounding clears floating-point error, as in a lift of -1e-17; adding 0.0 clears the sign of -0.0.
         return {name: round(float(values[0]), 12) + 0.0 for name, values in summed.items()} | {
             "distinct_1": distinct(self.replies, 1),
             "distinct_2": distinct(self.replies, 2),

@@ -1,4 +1,4 @@
-"""How a text becomes the units that the measures count."""
+"""Tokenising text for the metrics."""
 
 from collections.abc import Iterable, Sequence
 
@@ -27,14 +27,14 @@ class Splitter:
         self._tagged: dict[str, Tagged] = {}
 
     def tag(self, texts: Iterable[str]) -> list[Tagged]:
-        """Each text's words and tags. They are kept, since controls and reports ask for the same texts again."""
+        """Tag the texts, with a cache, since controls and reports ask for the same texts again."""
         texts = list(texts)
         new = [text for text in dict.fromkeys(texts) if text not in self._tagged]
         self._tagged.update(zip(new, tag_all(self.language, new), strict=True))
         return [self._tagged[text] for text in texts]
 
     def without_tags(self, text: str) -> str:
-        """The user's own tags are no part of the text, for any measure."""
+        """Strip the user's own tags from `word/TAG` text, so that no metric counts them."""
         return "".join(self.language.split(text)) if self.language.tagger == "given" and "/" in text else text
 
     def split(self, texts: Iterable[str]) -> list[Words]:

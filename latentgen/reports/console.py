@@ -33,7 +33,7 @@ def open_console(*, stderr: bool = False) -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    """The user's text, with no power over the terminal: neither markup nor escape codes."""
+    """Wrap a user's text for printing, with neither markup nor escape codes taking effect."""
     return Text(_CONTROL_CHARACTER.sub(" ", text), style=style)
 
 

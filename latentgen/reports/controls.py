@@ -1,4 +1,4 @@
-"""Replies that take no model to write. They show what a score is worth."""
+"""Controls: baselines that need no model, which show what a score is worth."""
 
 import random
 from collections import Counter
@@ -28,7 +28,7 @@ DESCRIPTIONS = {
 def control_tallies(
     scorer: Scorer, bags: Sequence[Bag], training: Sequence[Bag], judged: bool
 ) -> dict[str, tuple[Tally, Answers]]:
-    """The controls that these bags allow, each with its measures of units and its texts."""
+    """Score the controls that these bags allow, and return each one's tally and texts."""
     references, split, controls = scorer.references, scorer.splitter.split, {}
 
     def add(name: str, answers: Answers, words: Sequence[Words], against: References = references) -> None:

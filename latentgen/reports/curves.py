@@ -71,7 +71,7 @@ def _lay_out(title: str, lines: list[Line]) -> Chart:
 
 
 def _axis(low: float, high: float, start: int, end: int) -> tuple[Callable[[float], float], dict[str, float]]:
-    """A scale between round numbers, and its ticks."""
+    """Return a function from values to coordinates on an axis with round limits, and the axis's ticks."""
     rough = max(high - low, abs(high) / 100, 0.001) / 4
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)

@@ -19,7 +19,7 @@ def json_row(bag: Bag, candidates: Sequence[Candidate]) -> dict[str, Any]:
 
 
 def listing(post: str, candidates: Sequence[Candidate], indent: str = "", language: Language | None = None) -> str:
-    """The post, and each reply with its latent. With a `language`, one that is too long or short is marked."""
+    """Format a post, and each reply with its latent. With a `language`, note any that is too long or short."""
     shown = post if len(post) <= _LONGEST_POST else post[:_LONGEST_POST] + "…"
     lines = [f"> {shown}"]
     for reply in candidates:

@@ -33,7 +33,7 @@ class Outputs(NamedTuple):
     per_post: StrPath | None = None
 
     def check(self, inputs: Sequence[object]) -> None:
-        """Refuse a name of the wrong kind, and one that any of the arguments `inputs` reads."""
+        """Raise an error for a file name with the wrong suffix, or one that would overwrite any of the `inputs`."""
         for (option, suffixes), path in zip(_SUFFIXES.items(), self, strict=True):
             if path is None:
                 continue
@@ -49,7 +49,7 @@ class Outputs(NamedTuple):
     def write(
         self, scorecard: Scorecard, logs: Logs | None = None, orders: Mapping[str, Sequence[int]] | None = None
     ) -> None:
-        """`logs` adds training curves to the report, and `orders` is as in `per_post_lines`."""
+        """Write each file, even if another fails. `logs` adds training curves; `orders` is as in `per_post_lines`."""
         faults: list[str] = []
         if self.per_post is not None:
             with _noting_faults(self.per_post, faults):

@@ -1,4 +1,4 @@
-"""Which latents a system used, and where a reply left its pattern."""
+"""Which latents a system used, and where a reply departs from its pattern."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def asked_pattern(candidate: Candidate) -> list[str]:
 
 
 def pattern_note(candidate: Candidate, words: Sequence[str] | None) -> str:
-    """Says that a reply was written freely, or is longer or shorter than its pattern. Otherwise empty."""
+    """Return a note that the reply was written freely, or is longer or shorter than its pattern; or else ""."""
     if candidate.sketch:
         return "written freely"
     if words is None or not candidate.pattern or not (extra := len(words) - len(candidate.pattern)):
@@ -43,7 +43,7 @@ def pattern_note(candidate: Candidate, words: Sequence[str] | None) -> str:
 
 
 def align(tagged: Tagged, pattern: Sequence[str] | None) -> list[Slot]:
-    """The reply against its pattern, with one mismatch for each edit that POS edit distance counts."""
+    """Align the reply with its pattern, with one mismatch for each edit that POS edit distance counts."""
     slots = [Slot(word.strip(), tag) for word, tag in zip(*tagged, strict=True)]
     if pattern:
         # From the end, so that a slot added for a missing word does not move those still to be marked.

@@ -69,7 +69,7 @@ class _Generated(BaseModel):
 
 
 def read_reply_file(path: StrPath, columns: Columns | None = None, encoding: str | None = None) -> Replies:
-    """`columns` is used only where no column has a usual name for replies, since it also names the references'."""
+    """Read a system's replies. `columns` also names the references', so it applies only if no usual name is found."""
     document, log = Document(path, encoding=encoding), RowLog()
     replies, kind = Replies(document.name), format_of(document)
     if kind not in (parquet, xlsx) and not document.text:
@@ -189,7 +189,7 @@ def _only_sheet(sheets: list[Rows], name: str) -> Rows:
 
 
 def _text_records(document: Document, columns: Columns) -> Rows:
-    """Commas, quotes or a tab here and there do not make a table."""
+    """Read a text file as a table or as one reply a line. A few commas, quotes or tabs do not make a table."""
     lines = list(enumerate(iter_lines(document.text), 1))
     tabbed = sum("\t" in line for line in document.head)
     is_table = document.suffix in (".csv", ".tsv") or (tabbed > 1 and 2 * tabbed > len(document.head))

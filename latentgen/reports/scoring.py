@@ -44,7 +44,7 @@ def matched_bags(
 
 
 def language_of(bags: Sequence[Bag], *, needs_words: bool, replies: Iterable[str] = ()) -> str:
-    """The language of the bags and replies. An unknown one will do, as `given`, unless its words have to be found."""
+    """Detect the language of the bags and replies. An unsupported one is `given`, or an error if `needs_words`."""
     texts = [*(text for bag in bags for text in (bag.post, *bag.responses)), *replies]
     try:
         return detect_language([text for text in texts if text])

@@ -20,7 +20,7 @@ _LATEX_MARKS = str.maketrans(
 
 
 def as_csv(card: Scorecard) -> str:
-    """Unrounded, with each interval's ends and each p-value in columns of their own."""
+    """Return unrounded scores as CSV, with each interval's ends and each p-value in columns of their own."""
     columns = _columns(card)
     rows = []
     for entry in card.entries:

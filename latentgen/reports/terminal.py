@@ -1,4 +1,4 @@
-"""Scorecards as text."""
+"""Printing scorecards."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

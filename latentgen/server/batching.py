@@ -1,4 +1,4 @@
-"""Posts from concurrent requests, answered together."""
+"""Dynamic batching of the posts of concurrent requests."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -13,7 +13,7 @@ from latentgen.responder import Plan, Responder
 from latentgen.server.refusals import Refusal
 
 MOST_WAITING_BATCHES = 64
-_LULL = 0.002  # seconds without a new post, after which a batch leaves part full
+_LULL = 0.002  # seconds without a new post, after which a partial batch is run
 _MOST_LULLS = 10
 
 
@@ -26,7 +26,7 @@ class _Job:
 
 
 class Batcher:
-    """The oldest post leaves first, with those that share its plan. The queue is touched only by the event loop."""
+    """Batches the oldest waiting post with those that share its plan. Only the event loop touches the queue."""
 
     def __init__(self, responder: Responder) -> None:
         self.responder = responder
@@ -39,7 +39,7 @@ class Batcher:
         return sum(not job.answer.done() for job in self._waiting)
 
     async def answer(self, bags: Sequence[Bag], plan: Plan, seed: int = 0) -> list[list[Candidate]]:
-        """If this is cancelled, the posts that have not been started are dropped."""
+        """Queue the posts and wait for their candidates. If this is cancelled, those not yet started are dropped."""
         self._waiting = [job for job in self._waiting if not job.answer.done()]
         if sum(1 / job.plan.posts_at_once for job in self._waiting) >= MOST_WAITING_BATCHES:
             raise Refusal(503, "The server is overloaded: its queue is full. Try again shortly.")
@@ -81,7 +81,7 @@ class Batcher:
             while not self.waiting:
                 self._arrived.clear()
                 await self._arrived.wait()
-            # The clients of a finished batch come back one by one, and leaving with the first would waste a turn.
+            # The clients of a finished batch come back one by one, so wait briefly for the batch to fill.
             for _ in range(_MOST_LULLS):
                 if not self._waiting or len(self._waiting) >= self._waiting[0].plan.posts_at_once:
                     break

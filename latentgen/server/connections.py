@@ -1,7 +1,7 @@
 """Closing connections that hold a socket without making a request.
 
 uvicorn times only the silence after a response, and any byte stops that timer. This adds a deadline that bytes do not
-put back, using only asyncio's protocol methods and the ASGI scope.
+extend, using only asyncio's protocol methods and the ASGI scope.
 """
 
 import asyncio
@@ -15,14 +15,14 @@ KEEP_ALIVE = 75  # seconds; longer than clients and proxies keep a connection, s
 
 
 class _Deadline:
-    """Drops a connection when it runs out."""
+    """A timer that aborts a connection."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self._timer: asyncio.TimerHandle | None = None
 
     def within(self, seconds: float) -> None:
-        """Start it, or bring it forward. It is never put back."""
+        """Start the timer, or bring it forward. It is never extended."""
         loop = asyncio.get_running_loop()
         if self._timer is None or loop.time() + seconds < self._timer.when():
             self.cancel()

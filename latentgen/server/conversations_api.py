@@ -141,7 +141,7 @@ def no_conversations_api() -> APIRouter:
 
 
 def _unanswered(transcript: list[Message]) -> Bag:
-    """The user's last message that is more than a complaint about the bot."""
+    """Return the user's last message that is not a complaint about the bot, with its context."""
     users = [place for place, message in enumerate(transcript) if message.speaker == "user"]
     place = max((place for place in users if transcript[place].act not in _NOTHING_TO_ANSWER), default=users[-1])
     return Bag(transcript[place].text, context=tuple(message.text for message in transcript[:place][-EARLIER_TURNS:]))

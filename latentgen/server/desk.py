@@ -1,4 +1,4 @@
-"""The policy at work on stored conversations: one change to each at a time, and time-outs that fire by themselves."""
+"""Running the policy on stored conversations: one change to each at a time, and time-outs in the background."""
 
 import asyncio
 import logging
@@ -69,12 +69,12 @@ class Desk:
             await asyncio.to_thread(self._pool.shutdown)  # a turn in progress still needs the event loop
 
     def wind_down(self) -> None:
-        """Fire no more time-outs, and let go of the clients that wait for events."""
+        """Fire no more time-outs, and answer the clients that are waiting for events."""
         self._closing = True
         self._announce()
 
     async def hear(self, name: str, text: str, seen: int | None = None) -> list[Row]:
-        """`seen` is the last event that the user had seen. The text does not answer a question asked after it."""
+        """Handle a user's message. `seen` is the last event that they saw, so it answers no question after that."""
         arrived = self._policy.clock()  # a turn that came in time must not lose to the time-out while it waits here
         queue = self._queues.setdefault(name, _Queue())
         replies_at_arrival = queue.replies
@@ -106,7 +106,7 @@ class Desk:
                 raise _unknown(name)
 
     async def events(self, after: int, name: str | None, wait: float) -> list[Row]:
-        """Those numbered above `after`. If there are none yet, it waits for one."""
+        """Return the events with an id above `after`, waiting up to `wait` seconds if there are none yet."""
         end = asyncio.get_running_loop().time() + wait
         while True:
             news = self._news  # taken first, so that nothing saved during the query is missed
@@ -119,7 +119,7 @@ class Desk:
     async def _change(
         self, name: str, change: Callable[[Conversation], list[Outcome]], create: bool = False
     ) -> list[Row]:
-        """A change that fails is not saved, so it is safe to try again."""
+        """Load a conversation, change it and save it, under its lock. A failure saves nothing, so it can be retried."""
 
         def apply() -> list[Row]:
             conversation = (self.store.load(name) or Conversation()) if create else self._load(name)
@@ -144,7 +144,7 @@ class Desk:
         self._news = asyncio.Event()
 
     async def _keep_time(self) -> None:
-        """The deadlines are in the store, so those that came while the server was down are found like any other."""
+        """Poll the store for due time-outs and fire them, including those that came while the server was down."""
         while not self._closing:
             try:
                 due = await asyncio.to_thread(self.store.due, self._policy.clock(), _AT_ONCE)

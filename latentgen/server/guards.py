@@ -1,4 +1,4 @@
-"""What a request must pass before any endpoint sees it."""
+"""Middleware that checks a request's host, origin, API key and size before any endpoint sees it."""
 
 import asyncio
 import hashlib
@@ -51,7 +51,7 @@ class Guards:
 
         headers, counted = Headers(scope=scope), False
         try:
-            # Anyone may make a public request, so it can hold neither a place nor memory.
+            # Anyone may make a public request, so it is not counted as open and its body is not read.
             counted = not self._admit(scope, headers)
             self._open += counted
             unread = [await _whole_body(headers, receive) if counted else {"type": "http.request"}]
@@ -67,11 +67,11 @@ class Guards:
             self._open -= counted
 
     def _admit(self, scope: Scope, headers: Headers) -> bool:
-        """Refuses the request, or says whether it is for something public."""
+        """Raise `Refusal` if the request is not allowed. Otherwise return whether it is for something public."""
         public = scope["method"] in ("GET", "HEAD") and (
             scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
         )
-        # A page can point its own name at this machine, and so pass for the same origin. It cannot know the key.
+        # DNS rebinding lets a page pass for the same origin, but it cannot know the key.
         if self._key is None and not is_loopback(_host_name(headers)):
             raise Refusal(403, "The Host header must be localhost or a loopback address, unless there is an API key.")
         if _from_another_page(headers) and not (public and headers.get("sec-fetch-mode") == "navigate"):
@@ -86,7 +86,7 @@ class Guards:
 
 
 def _digest(key: str) -> bytes:
-    """Digests are all of one length, so comparing them does not give away the key's."""
+    """Hash a key, so that comparing two does not give away the length of either."""
     return hashlib.sha256(key.encode()).digest()
 
 
@@ -98,7 +98,7 @@ def _host_name(headers: Headers) -> str:
 
 
 def _from_another_page(headers: Headers) -> bool:
-    """The browser's own verdict comes first, since it also holds behind a proxy that rewrites Host."""
+    """Whether the request is cross-origin. Sec-Fetch-Site comes first, since a proxy may rewrite Host."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
@@ -121,7 +121,7 @@ async def _whole_body(headers: Headers, receive: Receive) -> Message:
                     raise Refusal(413, too_large)
     except TimeoutError:
         raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
-    # No form can send this type, and no script on another page can without asking first.
+    # No form can send this type, and no script on another page can without a CORS preflight.
     if body and headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refusal(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
     return {"type": "http.request", "body": bytes(body)}

@@ -1,4 +1,4 @@
-"""The socket, and the server on it."""
+"""Opening the socket, and running uvicorn on it."""
 
 import errno
 import re
@@ -39,7 +39,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    """`wind_down` is called before it waits for open requests, to end those that would wait on."""
+    """A uvicorn server that calls `wind_down` before it waits for open requests, so that long polls end."""
 
     def __init__(self, app: ASGIApp, wind_down: Callable[[], None] | None = None) -> None:
         deadlines = ConnectionDeadlines(app)

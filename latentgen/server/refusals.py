@@ -1,4 +1,4 @@
-"""Every fault reaches the client in one shape, which is also the one that OpenAI's clients read."""
+"""Error responses. All have one shape, which is also the one that OpenAI's clients read."""
 
 import json
 from http import HTTPStatus

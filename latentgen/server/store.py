@@ -37,7 +37,7 @@ Row = dict[str, Any]
 
 
 class Store:
-    """Any thread may call it. It holds the file until closed, since two servers would fire each time-out twice."""
+    """A thread-safe store. It locks the file until closed, since two servers would fire each time-out twice."""
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
@@ -81,7 +81,7 @@ class Store:
         return Conversation.from_json(json.loads(rows[0][0]), f"Conversation '{name}'") if rows else None
 
     def save(self, name: str, conversation: Conversation, events: Sequence[Row], now: float) -> list[Row]:
-        """All or nothing. The events come back numbered."""
+        """Save a conversation and its new events in one transaction, and return the events with their ids."""
         since = now if conversation.state is State.HANDED_OVER else None
         insert = "INSERT INTO events (conversation, content) VALUES (?, ?)"
         with self._transaction() as database:
@@ -108,7 +108,7 @@ class Store:
         return any(json.loads(content)["replies"] for (content,) in rows)
 
     def waiting(self, limit: int, offset: int) -> list[tuple[str, float, Conversation]]:
-        """Those that await a person, each with the time since when, longest first."""
+        """Return the conversations that await a person, each with the time of its hand-over, oldest first."""
         query = "SELECT id, waiting_since, content FROM conversations WHERE waiting_since IS NOT NULL"
         rows = self._run(f"{query} ORDER BY waiting_since, rowid LIMIT ? OFFSET ?", limit, offset)
         return [(name, since, Conversation.from_json(json.loads(content))) for name, since, content in rows]

@@ -1,6 +1,6 @@
 """Finding what looks like a person's name in Chinese.
 
-jieba's tag for names is no test alone: it gives that tag to many ordinary words, such as 明白 and 谢谢.
+jieba's tag for names is not enough: it gives that tag to many ordinary words, such as 明白 and 谢谢.
 """
 
 import re
@@ -72,7 +72,7 @@ Words = dict[int, tuple[str, str]]  # the dictionary word that starts at each pl
 
 @once
 def _after_cue() -> re.Pattern[str]:
-    """After words such as 我叫, a name may have a rarer surname and any given name."""
+    """Compile the pattern for a name after words such as 我叫, which may have a rarer surname and any given name."""
     from faker.providers.person.zh_CN import Provider
 
     cue = "(?:我叫|名字[叫是]|名叫|(?:姓名|户名|收件人|收货人|联系人|持卡人|收款人)(?:[:：是叫为]|改[成为])?) ?"
@@ -92,7 +92,7 @@ def find_chinese_names(text: str) -> Iterator[tuple[int, int, bool]]:
 
 
 def _likely_names(text: str) -> list[tuple[int, int]]:
-    """What has the shape of a name and is no ordinary word. They may overlap."""
+    """Find the spans that have the shape of a name and are no ordinary word. They may overlap."""
     cued = [match.span(1) for match in _after_cue().finditer(text)]
     titled = [match.span() for pattern in (_BEFORE_TITLE, _TITLED) for match in pattern.finditer(text)]
     candidates = list(_CANDIDATE.finditer(text))
@@ -120,7 +120,7 @@ def _by_start(tagged: list[tuple[str, str]]) -> Words:
 
 
 def _guessed_names(guesses: Words, words: Words) -> Iterator[tuple[int, int]]:
-    """The tagger's own guesses, which find rarer given names. They are trusted only after a plain surname."""
+    """Yield the names that the tagger's HMM finds, for rarer given names. They count only after a plain surname."""
     for start, (guess, tag) in guesses.items():
         if guess[0] not in _PLAIN_SURNAMES or not tag.startswith("nr") or not set(guess).isdisjoint(_FUNCTION_WORDS):
             continue

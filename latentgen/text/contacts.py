@@ -59,7 +59,7 @@ def find_unusual_links(text: str) -> Found:
 
 
 def find_phones(text: str) -> Found:
-    """Seven or more digits in groups, or written as a mobile's number. Those that no phone could have are codes."""
+    """Find seven or more digits in groups, or in a mobile's form. Those that no phone could have are codes."""
     for match in _DIGIT_GROUPS.finditer(text):
         if sum(map(str.isdigit, match[0])) >= 7 and not _QUANTITY.fullmatch(match[0]):
             start = match.start() + (match[0][0] == "(" and ")" not in match[0])

@@ -1,4 +1,4 @@
-"""Finding the details that show only by the words before them, such as a password or a short order number."""
+"""Finding private details by the keywords before them, such as a password or a short order number."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -107,7 +107,7 @@ def _is_identifier(value: str, cue: re.Match[str]) -> bool:
 
 
 def _is_secret_word(word: str, cue: re.Match[str]) -> bool:
-    """True of "my password is sunshine", and not of "my password is wrong" or "a password reset"."""
+    """Whether the word is a secret, as in "my password is sunshine" but not "my password is wrong"."""
     if cue.re is _CHINESE_CUE or cue["quote"] or not is_ordinary(word):
         return True
     if cue["verb"].strip() in ("", "to"):

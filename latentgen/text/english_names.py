@@ -132,7 +132,7 @@ def _opens_name(candidate: _Candidate, cue: str | None, is_english: bool) -> boo
 
 
 def _is_name_without_case(candidate: _Candidate, cue: str | None, is_english: bool) -> bool:
-    """With no capital to go by, an unknown word is more often a typing slip, so it takes two signs of a name."""
+    """Whether an all-lower or all-upper word is a name. It takes two signs, as an unknown word is often a typo."""
     names, word, following = _names(), candidate.word.lower(), candidate.following.lower()
     surname_follows = len(following) > 2 and not is_ordinary(following) and following not in names.places
     if is_ordinary(word):
@@ -159,7 +159,7 @@ def _opens_full_name(candidate: _Candidate, is_english: bool) -> bool:
 
 
 def _is_name_after_cue(candidate: _Candidate, is_english: bool) -> bool:
-    """A capitalised word after a greeting, or after words such as "I'm"."""
+    """Whether a capitalised word after a greeting, or after words such as "I'm", is a name."""
     names, word = _names(), candidate.word.lower()
     if is_ordinary(word):
         return word in names.common or (word in names.given and not candidate.following and word not in _NOT_NAMES)
@@ -168,7 +168,7 @@ def _is_name_after_cue(candidate: _Candidate, is_english: bool) -> bool:
 
 
 def _is_name_alone(candidate: _Candidate, is_english: bool) -> bool:
-    """A capitalised word with no cue before it."""
+    """Whether a capitalised word with no cue before it is a name."""
     word, before, after, following = candidate
     names, lower, ordinary = _names(), word.lower(), is_ordinary(word)
     common, given = lower in names.common, lower.partition("-")[0] in names.given

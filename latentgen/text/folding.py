@@ -1,4 +1,4 @@
-"""One spelling for the ways in which a keyboard may write a word."""
+"""Case, width and accent folding, for comparing words however they were typed."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ _LIKE_ASCII = str.maketrans("ı。、’“”", 'i.,\'""')
 
 
 def fold(text: str) -> str:
-    """Without case, width or accents. Turkish İ, I, ı and i all become i, as they do on a foreign keyboard."""
+    """Remove case, width and accents. Turkish İ, I, ı and i all become i, as they do on a foreign keyboard."""
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))

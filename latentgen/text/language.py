@@ -56,7 +56,7 @@ class Language(ABC):
         return Tagged(words, tags)
 
     def split(self, text: str) -> list[str]:
-        """The words of `tag`, where those alone are needed."""
+        """Return the words of `tag`, without their tags. A subclass may have a faster way."""
         return self.tag(text).words
 
     def words(self, text: str) -> list[str]:
@@ -64,12 +64,12 @@ class Language(ABC):
         return bare_words(self.segment(text).words)
 
     def unsegmented(self, text: str) -> tuple[str, str, Sequence[int] | None]:
-        """The text, its plain wording for finding details in, and where they differ, the place of each character."""
+        """Return the text, a copy without tags to search for details, and the copy's offsets in it if they differ."""
         return text, text, None
 
     @cache  # noqa: B019 (languages last as long as the process)
     def splitting_spans(self) -> Self:
-        """This language as models of formats 1 and 2 learned it."""
+        """Return a copy whose `tag` may split a protected span, as it did for models of formats 1 and 2."""
         other = copy.copy(self)
         other.whole_spans = False
         return other

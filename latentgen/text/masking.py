@@ -13,7 +13,7 @@ from latentgen.text.language import Language
 from latentgen.text.sentences import split_sentences
 from latentgen.text.spans import MASK, Kind, find_spans, replace_spans
 
-_FOREIGN = re.compile(r"\[[a-z]+0\]")  # a detail that a reply has and its post does not, so nothing can fill it
+_FOREIGN = re.compile(r"\[[a-z]+0\]")  # the mask of a detail that is in a reply but not in its post
 _GLUED = re.compile(r"[A-Za-z\d]{2}")
 _TOKEN = re.compile(r"[a-z\d]+|\S")
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d[.,:])\d")
@@ -78,7 +78,7 @@ class Masker:
         self.language, self.public = language, public
 
     def mask_turns(self, turns: Sequence[str], replies: Iterable[str] = ()) -> tuple[list[str], Masks]:
-        """A post and then its context, masked. A name that only the `replies` show to be one is masked here too."""
+        """Mask a post and its context. A name that only the `replies` show to be one is masked here too."""
         found = [details_in(turn, self.language) for turn in turns]
         known: dict[str, tuple[str, Kind]] = {}
         for text, details in (*found, *(details_in(reply, self.language) for reply in replies)):
@@ -92,7 +92,7 @@ class Masker:
         return masked, masks
 
     def mask_reply(self, reply: str, masks: Masks) -> str:
-        """A training reply with its post's masks. What holds any other private detail is cut, which may leave nothing.
+        """Give a training reply its post's masks, and cut each sentence with another private detail, perhaps all.
 
         A model that learned to write such a sentence could only finish it with a detail from another conversation.
         """
@@ -110,11 +110,11 @@ class Masker:
         return text if any(map(str.isalnum, text)) else ""
 
     def _hides(self, detail: Detail) -> bool:
-        """A speaker's own name is masked however common it is, so that replies learn to copy it and not to guess."""
+        """Whether to mask the detail. A speaker's own name always is, so that replies learn to copy it, not guess."""
         return detail.introduced or not detail.keys <= self.public
 
     def _is_foreign(self, detail: Detail, text: str, details: Sequence[Detail]) -> bool:
-        """Private, or a common name that the reply greets: a model would greet other people by it."""
+        """Whether a reply must lose the detail: it is private, or a greeted name, which a model would use on others."""
         if not detail.keys <= self.public:
             return True
         if detail.kind != "name":
@@ -139,7 +139,7 @@ def details_in(text: str, language: Language) -> tuple[str, list[Detail]]:
 
 
 def with_repeats(text: str, details: list[Detail], known: Mapping[str, tuple[str, Kind]]) -> list[Detail]:
-    """The details, and every other place where a known one stands without the words that gave it away."""
+    """Add to the details every other occurrence of a known one, which may lack the cue that first revealed it."""
     if not known:
         return details
     keys = {_lower(spelling): key for key, (spelling, _) in known.items() if len(spelling) > 1}
@@ -166,5 +166,5 @@ def with_repeats(text: str, details: list[Detail], known: Mapping[str, tuple[str
 
 
 def _lower(text: str) -> str:
-    """Lower case of the same length."""
+    """Lower-case the text without changing its length."""
     return text.replace("İ", "i").lower()

@@ -1,4 +1,4 @@
-"""Loading a tagger once, however many threads ask for it together."""
+"""A thread-safe cache for a function that loads something, so that it runs only once."""
 
 import threading
 from collections.abc import Callable

@@ -10,7 +10,7 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 _CHUNK = 2000
-# The texts that repay the second or two that a worker takes to start.
+# How many texts make a worker worth the second or two that it takes to start.
 _TEXTS_FOR_WORKER, _TEXTS_FOR_JIEBA_WORKER = 100_000, 6000
 
 
@@ -23,7 +23,7 @@ def tag_all(language: Language, texts: Sequence[str]) -> Iterator[Tagged]:
 def in_chunks(
     work: Callable[[Language, Chunk], Result], language: Language, chunks: Sequence[Chunk], texts: int
 ) -> Iterator[Result]:
-    """The result for each chunk, in order, on every core when that is faster."""
+    """Apply `work` to each chunk, in order, on several cores when there are enough texts to gain by it."""
     workers = texts // (_TEXTS_FOR_JIEBA_WORKER if language.tagger == "jieba" else _TEXTS_FOR_WORKER)
     if workers < 2:
         return (work(language, chunk) for chunk in chunks)

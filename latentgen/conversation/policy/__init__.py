@@ -1,1 +1,1 @@
-"""When to answer, when to keep listening, and when to call a person."""
+"""The dialogue manager: a state machine that decides when to answer, keep listening, or hand over to a person."""

@@ -1,4 +1,4 @@
-"""What a plain yes may be made of, in English, Chinese and Turkish. The lists are model-written."""
+"""Word lists for recognising a plain yes, in English, Chinese and Turkish. The lists are model-written."""
 
 
 def _phrases(*lines: str) -> list[str]:
@@ -46,7 +46,7 @@ OKAY = _phrases(
     "好, 好的, 好啊, 好呀, 好吧, 好滴, 好哒, 好嘞, 行, 行吧, 行的, 嗯, 恩, 成, 妥, ok的",
     "tamam, tamamdır, tmm, peki, pekala, oldu, olsun, harika, süper, mükemmel, sorun yok",
 )
-# These may come with a yes, and are none by themselves.
+# These may come with a yes, but alone they are not a yes.
 COURTESY = _phrases(
     "please, pls, plz, thanks, thank you, thankyou, thank u, thx, ty, many thanks, thanks a lot, thanks so much",
     "cheers, thank you very much, thank you so much, thanks very much, much appreciated, appreciate it",

@@ -26,7 +26,7 @@ class Tagger(Protocol):
 
 
 class Replier(Protocol):
-    """As much of a `Responder` as the policy uses."""
+    """The part of `Responder` that the policy uses."""
 
     blueprint: "Blueprint"
 
@@ -34,7 +34,7 @@ class Replier(Protocol):
 
 
 def listing(details: Mapping[str, str]) -> str:
-    """The details in brackets, to put after a question."""
+    """Format the details in brackets, to put after a question."""
     return f" ({', '.join(f'{name}: {value}' for name, value in details.items())})" if details else ""
 
 
@@ -52,7 +52,11 @@ class Answers:
             raise UserError(f"The intent classifier was not trained on '{unknown[0]}'.")
 
     def find_intent(self, texts: Sequence[str], threshold: float) -> str | None:
-        """Read together, or the last alone if that is clearer; failing both, what came before a bare "why?"."""
+        """Classify the intent of consecutive messages, or return None.
+
+        They are read both joined and as the last one alone, and the more confident reading wins. If neither gives an
+        intent, as after a bare "why?", the last message is dropped.
+        """
         if self.tagger is None or not texts:
             return None
         readings = self.tagger.tag(list(dict.fromkeys([" ".join(texts), texts[-1]])))
@@ -72,13 +76,13 @@ class Answers:
         return next((candidate.text for candidate in self.responder.generate(post, context=context)), None)
 
     def confirmation(self, intent: Intent, details: Mapping[str, str], language: Language) -> str:
-        """The question that a yes must answer."""
+        """Return the question that asks the user to confirm the intent."""
         if not isinstance(intent.confirm, bool):
             return word(intent.confirm, language, details)
         return self.phrase("confirm", language) + listing(details)
 
     def phrase(self, name: str, language: Language) -> str:
         own: Wording = self.file.phrases.get(name, {})
-        # A replacement in one language is for every conversation, unless the bot speaks several.
+        # If the file has one language, its own phrase is used whatever language the user writes in.
         wording = own if own and len(self.file.languages) == 1 else {**PHRASES[name], **own}
         return word(wording, language, {})

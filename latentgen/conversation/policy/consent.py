@@ -42,7 +42,10 @@ def is_plain_yes(
     yes_words: Iterable[str] = (),
     after_answer: bool = False,
 ) -> bool:
-    """`after_answer` says that the question came with the answer to a side question, which "ok, thanks" may be for."""
+    """Whether the text is an unconditional yes to the question.
+
+    `after_answer` says that the question came with the answer to a side question, which "ok, thanks" may be for.
+    """
     if len(text) > _LONGEST_YES or _REPEATED in text:
         return False
     own = dict.fromkeys(map(_tokens, yes_words), Meaning.YES)
@@ -75,7 +78,7 @@ _NOT_YES = list(map(_tokens, affirmations.NOT_YES))
 
 
 def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset[Meaning]:
-    """The meanings of the phrases that make up the whole message. Empty if it cannot be made of them."""
+    """Parse the whole message into known phrases and return their meanings, or an empty set if that fails."""
     tokens = tuple(map(_unstretched, tokens))
     if any(tokens[start : start + len(phrase)] == phrase for phrase in _NOT_YES for start in range(len(tokens))):
         return frozenset()
@@ -92,7 +95,7 @@ def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset
 
 
 def _unstretched(token: str) -> str:
-    """The word that a drawn-out one, such as "yesss", stands for."""
+    """Return the known word that a drawn-out one, such as "yesss", stands for."""
     if token in _WORDS or not token.isalpha():
         return token
     shortened = (re.sub(r"(.)\1{2,}", r"\1", token), re.sub(r"(.)\1+$", r"\1", token))
@@ -100,7 +103,7 @@ def _unstretched(token: str) -> str:
 
 
 def _repetitions(intent: Intent, details: Mapping[str, str], question: str) -> dict[Phrase, Meaning]:
-    """The ways to repeat what was asked: its verb, or a stretch of the question that has a whole detail in it."""
+    """Return the phrases that repeat the question: its verb, or a part of it that holds a whole detail."""
     asked = _ASKED_VERB.search(fold(question))
     examples = {word for example in intent.examples for word in _tokens(example)}
     phrases = dict.fromkeys(_verb_phrases([asked[1]] if asked and asked[1] in examples else []), Meaning.COURTESY)
@@ -131,7 +134,7 @@ def _stretches(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]
 
 
 def _mark_repeated(text: str, intent: Intent, details: Mapping[str, str]) -> str:
-    """The text with a mark for each typed detail that it repeats. Of two with one type, either could be meant."""
+    """Replace each repeated detail with a mark. Two details of one type are ambiguous, so they are left."""
     types = [detail.type for detail in intent.details.values()]
     repeated: list[Mention] = []
     for name, detail in intent.details.items():

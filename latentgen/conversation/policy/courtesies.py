@@ -1,4 +1,4 @@
-"""Words that tell apart what one act lumps together: a greeting, thanks and a goodbye."""
+"""Telling apart greetings, thanks and goodbyes, which share the dialogue act OC."""
 
 import re
 
@@ -29,7 +29,7 @@ _THANKS = _cues(
 
 
 def courtesy(text: str, *, under_way: bool) -> Event | None:
-    """None where no word shows which it is. "İyi günler" opens a conversation, and closes one that is under way."""
+    """Classify a greeting, thanks or goodbye, or return None. "İyi günler" is a goodbye only when `under_way`."""
     words = fold(text)
     if _GOODBYE.search(words):
         return Event.GOODBYE

@@ -1,4 +1,4 @@
-"""What the intent classifier learns from."""
+"""Training data for the intent classifier."""
 
 import logging
 import random
@@ -19,7 +19,7 @@ _FEW_EXAMPLES = 8
 
 
 def intent_rows(file: Intents) -> Rows:
-    """The examples, and a class for all else: without one, a classifier finds an intent in anything."""
+    """Return the labelled examples and an out-of-scope class, without which any text would get an intent."""
     if few := [name for name, intent in file.intents.items() if len(intent.examples) < _FEW_EXAMPLES]:
         logger.warning("Warning: %r has few examples, so it will often be mistaken. Give 15 or more.", few[0])
     rows = [{"text": text, "act": name} for name, intent in file.intents.items() for text in intent.examples]

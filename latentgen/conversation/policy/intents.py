@@ -13,7 +13,7 @@ PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
 
 
 def word(wording: Wording, language: Language, details: Mapping[str, str]) -> str:
-    """The text in that language if it has it. One pass, so that braces in a user's detail stay as they are."""
+    """Fill in the template, in that language if it has it. One pass, so braces in a user's detail stay as they are."""
     template = wording.get(language) or next(iter(wording.values()))
     return PLACEHOLDER.sub(lambda match: details.get(match[1], match[0]), template)
 
@@ -49,7 +49,7 @@ class Intent:
 
     @property
     def takes_no_time(self) -> bool:
-        """Whether it is an action, and none of its details could be a date or a time."""
+        """Whether it is an action that cannot be scheduled, since none of its details could be a date or a time."""
         return bool(self.confirm and self.details) and all(detail.type for detail in self.details.values())
 
     def missing(self, known: Mapping[str, str]) -> list[str]:
@@ -73,6 +73,6 @@ class Intents:
 
     @cached_property
     def languages(self) -> tuple[Language, ...]:
-        """Those of the answers, in the file's order."""
+        """The languages of the answers, in the file's order."""
         spoken = (language for intent in self.intents.values() for language in intent.answer)
         return tuple(dict.fromkeys(spoken)) or LANGUAGES

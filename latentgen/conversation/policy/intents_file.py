@@ -1,4 +1,4 @@
-"""Reading an intents file, and saying where it is broken."""
+"""Parsing and validating an intents file, with line numbers in its errors."""
 
 import difflib
 import re
@@ -108,7 +108,7 @@ class _Reader:
     def _fields(
         self, value: Any, place: Place, keys: Collection[str] | None = None, required: Sequence[str] = ()
     ) -> dict[str, Any]:
-        """A mapping with no keys but these. Of known keys, one with nothing under it counts as absent."""
+        """Check that the value is a mapping with only these keys. A known key with no value counts as absent."""
         if not isinstance(value, dict):
             with_keys = f", with {' and '.join(required)}" if required else ""
             raise self._fault(place, f"{_path(place)} must be made of `name: value` lines{with_keys}.")

@@ -20,7 +20,7 @@ _LEAST_EVIDENCE = 12  # in nats: "ok" and "no" say too little to change a conver
 
 
 def guess_language(text: str, *, least_evidence: float = _LEAST_EVIDENCE) -> Language | None:
-    """None where the text does not show it."""
+    """Return the text's language, or None if there is too little evidence."""
     if 2 * len(_HAN.findall(text)) > len(_LATIN_WORD.findall(fold(text))):
         return "zh"
     odds = _turkish_odds()
@@ -36,7 +36,7 @@ def starter_rows(language: Language) -> Rows:
 
 @cache
 def _turkish_odds() -> dict[str, float]:
-    """Log odds of Turkish against English for each letter triple. The starter set has about as much of each."""
+    """Log odds of Turkish against English for each letter trigram. The starter set has about as much of each."""
     turkish, english = _triple_counts("tr"), _triple_counts("en")
     return {triple: math.log((turkish[triple] + 0.5) / (english[triple] + 0.5)) for triple in turkish | english}
 

@@ -42,7 +42,7 @@ def load_policy(
     device: str | None = None,
     clock: Callable[[], float] = time.time,
 ) -> Policy:
-    """It answers from the `intents` file, and otherwise from `model`; given neither, from the banking example."""
+    """Build a policy that answers from `intents`, and otherwise from `model`; given neither, the banking example."""
     config = configure(PolicySettings(), settings or {})
     file = Intents() if intents is None and model is not None else read_intents(EXAMPLE if intents is None else intents)
 
@@ -63,7 +63,7 @@ def load_policy(
 
 
 def cached_tagger(subject: str, rows: Rows, device: str | None = None) -> "ActTagger":
-    """The folder gets its name only when it is whole, and one process at a time may make it."""
+    """Load a cached classifier for the rows, or train one under a lock and move it into place once complete."""
     from latentgen.conversation.acts.tagger import ActTagger
     from latentgen.conversation.acts.training import train_acts
 

@@ -1,4 +1,4 @@
-"""The policy: it turns messages and time into events, and looks each up in the table."""
+"""The dialogue manager, which turns messages and timeouts into events and looks each up in the transition table."""
 
 import time
 from collections.abc import Callable
@@ -30,7 +30,7 @@ _EVENTS = {
     "AA": Event.ACCEPT,
     "AR": Event.REJECT,
 }
-# The user's own word on how it went outranks a detector's.
+# In these events the user says how the last turn went, so the trouble detector is not asked.
 _SETTLING = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
 _WITHDRAWING = (Event.REJECT, Event.INCORRECT, Event.GOODBYE, Event.WEAK)
 _LONGEST_NAME = 2  # words, of about two characters in Chinese
@@ -56,7 +56,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Policy:
-    """It keeps nothing between calls, so one serves many conversations. A call changes the one that it is given."""
+    """A stateless dialogue manager, so one serves many conversations. Each call changes the one that it is given."""
 
     acts: Tagger
     answers: Answers
@@ -71,7 +71,7 @@ class Policy:
             )
 
     def hear(self, conversation: Conversation, text: str, *, crossed: bool = False) -> list[Outcome]:
-        """Take a user's message. Its outcome is last, after that of a time-out that was overdue. A blank has none.
+        """Handle a user's message and return the outcomes: any overdue time-out's, then its own. A blank has none.
 
         A `crossed` message was sent before the user saw the bot's last reply, so it does not answer that.
         """
@@ -156,7 +156,7 @@ class Policy:
         return crossed or not asked.startswith(tuple(questions))
 
     def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> Reading:
-        """What the text gives or corrects of the pending intent."""
+        """Return the message's update to the details of the pending intent."""
         confirming = conversation.state is State.CONFIRMING
         if conversation.state not in PENDING or (confirming and event is Event.ACCEPT):
             return Reading()

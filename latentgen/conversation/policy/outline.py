@@ -1,4 +1,4 @@
-"""A YAML or JSON file as plain values that remember their lines."""
+"""Reading a YAML or JSON file with the line number of each value, for error messages."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _NULLS = ("", "~", "null")
 
 
 class Outline:
-    """Scalars stay text, since YAML would turn the examples `no` and `10:30` into False and 630."""
+    """A parsed file. Scalars stay text, since YAML would turn the examples `no` and `10:30` into False and 630."""
 
     def __init__(self, path: StrPath) -> None:
         document = Document(path)
@@ -59,5 +59,5 @@ class Outline:
 
 
 def _text(node: yaml.Node) -> str:
-    """JSON escapes an emoji as two halves, which YAML leaves apart."""
+    """Return a scalar's text with surrogate pairs joined: JSON escapes an emoji as two, and YAML leaves them apart."""
     return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,4 +1,4 @@
-"""What the bot says of its own accord. An intents file can replace any of it."""
+"""The bot's built-in phrases. An intents file can replace any of them."""
 
 from latentgen.conversation.policy.languages import Language
 

@@ -1,4 +1,4 @@
-"""A live conversation as a trouble detector reads it."""
+"""Running the trouble detector on a live conversation."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol

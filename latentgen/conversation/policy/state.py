@@ -1,4 +1,4 @@
-"""All that the policy remembers of one conversation, as plain data."""
+"""The dialogue state of one conversation, as plain data."""
 
 from enum import StrEnum, auto
 from typing import Any, Literal, Self

@@ -25,7 +25,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Steps:
-    """One event in one conversation, with a method for each `Step`."""
+    """The handlers for one event in one conversation, with a method for each `Step`."""
 
     answers: Answers
     settings: PolicySettings
@@ -138,14 +138,14 @@ class Steps:
         self._enter(State.ASKING)
         self.conversation.intent = name
         reading = Reading()
-        for text in texts:  # the latest word on a detail holds
+        for text in texts:  # a later value replaces an earlier one
             reading = read_details(self._intent, self.conversation.details, text) or replace(reading, doubted=())
             self.conversation.details = reading.apply(self.conversation.details)
         notices, move = self._notices(replace(reading, doubted=()), texts), self._advance()
         return replace(move, replies=(*notices, *move.replies)) if move.action in _QUESTIONS else move
 
     def _notices(self, reading: Reading, texts: list[str]) -> list[str]:
-        """What the user must know before the next question: which of their words the bot will not act on."""
+        """Return the phrases that tell the user, before the next question, what the bot will not act on."""
         names = ["one_at_a_time"] if reading.several else ["unclear_change"] if reading.doubted else []
         if self._intent.takes_no_time and any(map(find_times, texts)):
             names.append("only_now")
@@ -180,7 +180,7 @@ class Steps:
         return Move(action, (self._phrase(phrase),))
 
     def _enter(self, state: State) -> None:
-        """With nothing in hand."""
+        """Change state, and clear the collected statements, the intent and its details."""
         conversation = self.conversation
         conversation.state, conversation.context, conversation.intent, conversation.details = state, [], None, {}
 

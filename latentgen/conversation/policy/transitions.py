@@ -1,10 +1,10 @@
-"""The policy's table: what the bot does about each event, in each state."""
+"""The transition table: what the bot does about each event, in each state."""
 
 from enum import StrEnum, auto
 
 
 class State(StrEnum):
-    LISTENING = auto()  # nothing is in hand
+    LISTENING = auto()  # no request is pending
     COLLECTING = auto()  # statements are piling up as context
     ASKING = auto()  # the bot has asked for a detail
     CONFIRMING = auto()  # the bot has asked whether to go ahead
@@ -35,7 +35,7 @@ class Event(StrEnum):
 
 
 class Step(StrEnum):
-    """Each is the method of `Steps` with its name. The comments give the state that it leads to."""
+    """The names of the methods of `Steps`. The comments give the state that each leads to."""
 
     GREET = auto()  # listening
     INVITE = auto()  # listening

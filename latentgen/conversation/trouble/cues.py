@@ -1,4 +1,4 @@
-"""What the detector sees of a turn. Stored weights go by these names, so a cue must never change its meaning."""
+"""The detector's features, called cues. Stored weights go by these names, so a cue must never change its meaning."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _WEAK = 0.5  # the value of cues that come many at a time; the penalty then hold
 
 
 class Heard(NamedTuple):
-    """A turn as words."""
+    """A turn split into words, with how far its n-best list agrees on each."""
 
     question: str
     opening: str
@@ -54,7 +54,7 @@ _NOTHING = Heard("", "", frozenset(), [[]], frozenset(), {}, {})
 
 
 class Scene(NamedTuple):
-    """A turn and its neighbours. It holds no label, and nothing of what follows the next turn."""
+    """A window of three turns: one and its neighbours. It holds no label, and nothing after the next turn."""
 
     before: Heard
     this: Heard
@@ -66,7 +66,7 @@ class Scene(NamedTuple):
 
 
 def scenes(turns: Sequence[Turn], lists: bool) -> list[Scene]:
-    """Each turn's scene. Without `lists`, only the best hypotheses are heard."""
+    """Return the window around each turn. Without `lists`, only the best hypotheses are used."""
     heard = [Heard.of(turn, lists) for turn in turns]
     return [
         Scene(_NOTHING if before is None else heard[before], this, None if after is None else heard[after])
@@ -86,7 +86,7 @@ def echo_rates(scenes: Iterable[Scene]) -> dict[str, float]:
 
 
 def own_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
-    """What is known as soon as the user has spoken."""
+    """Return the features that are known as soon as the user has spoken."""
     before, this, _ = scene
     return {
         f"question:{this.question}": 1.0,
@@ -107,7 +107,7 @@ def own_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
 
 
 def next_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
-    """What the next turn adds: how the system took the answer, and how the user took that."""
+    """Return the features of the next turn: how the system took the answer, and how the user reacted."""
     before, this, after = scene
     if after is None:
         return {}
@@ -131,12 +131,12 @@ def next_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
 
 
 def shape_cues(cues: Cues) -> Cues:
-    """Repetitions and checks, which mean trouble in any system. Lengths and echoes are matters of its style."""
+    """Keep the features of repetition and verification, which hold in any system. Lengths and echoes do not."""
     return {name: value for name, value in cues.items() if _SHAPE.fullmatch(name)}
 
 
 def _doubt(heard: Heard, echo: Mapping[str, float]) -> Cues:
-    """How unsure the recogniser was, above all of the words that matter."""
+    """Return measures of the recogniser's uncertainty, above all about likely slot values."""
     return {
         "hypotheses": math.log(len(heard.hypotheses)),
         "length": math.log1p(len(heard.hypotheses[0])),
@@ -156,7 +156,7 @@ def _doubt(heard: Heard, echo: Mapping[str, float]) -> Cues:
 
 
 def _change(first: Heard, second: Heard, echo: Mapping[str, float]) -> Cues:
-    """What carried over from one turn to the next."""
+    """Return measures of the overlap between one turn and the next."""
     echoed, repeated = first.best & second.prompt, first.best & second.best
     return {
         "same words": _overlap(first.best, second.best),
@@ -179,7 +179,7 @@ def _change(first: Heard, second: Heard, echo: Mapping[str, float]) -> Cues:
 
 
 def _key(group: Iterable[str], echo: Mapping[str, float]) -> float:
-    """How much the most telling of these words matters."""
+    """Return the highest echo rate among the words, which is high if one is a slot value."""
     return max((echo.get(word, 0.0) for word in group), default=0.0)
 
 
@@ -196,7 +196,7 @@ def _pairs(heard: Heard) -> Iterator[str]:
 
 
 def _spelling(heard: Heard) -> frozenset[str]:
-    """Letter triples, which words that were mistaken for each other tend to share."""
+    """Return the letter trigrams, which words that were mistaken for each other tend to share."""
     text = " ".join(heard.hypotheses[0])
     return frozenset(text[start : start + 3] for start in range(len(text) - 2))
 

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 DETECTOR = "trouble.json"
 _MOST_UNFAMILIAR = 0.2  # of the prompts' words; beyond it, what was learned about words says little
 
-# What a judge reads: n-best lists, one text a turn, or only the shape of a dialogue whose words are unfamiliar.
+# What a classifier reads: n-best lists, one text a turn, or only the shape of a dialogue whose words are unfamiliar.
 Evidence = Literal["lists", "text", "shape"]
 
 
@@ -48,7 +48,7 @@ class Judge(Section):
 
 
 class TroubleDetector(Section):
-    """Each view has a judge of its own, since less evidence calls for other weights and another threshold."""
+    """Finds misunderstood turns, with a classifier for each view: less evidence needs other weights and thresholds."""
 
     echo_rates: dict[str, float]
     prompt_words: frozenset[str]

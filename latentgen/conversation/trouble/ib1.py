@@ -13,7 +13,7 @@ _MOST_DENSE = 256
 
 
 class IB1IG(SymbolicClassifier):
-    """As in TiMBL, all the patterns at the nearest distance vote, and those at the next distance break a tie.
+    """A nearest-neighbour classifier. As in TiMBL, all the nearest patterns vote, and the next nearest break a tie.
 
     After `fit`, `feature_weights_` holds the gain ratios.
     """
@@ -47,7 +47,7 @@ class IB1IG(SymbolicClassifier):
         return self.classes_[np.concatenate(winners)[pattern]]
 
     def _distance_terms(self, values: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray]:
-        """`queries @ memory + own_weight` is the distance, less a constant for each query.
+        """Return terms such that `queries @ memory + own_weight` is the distance, less a constant for each query.
 
         A stored symbol costs its weight where the query has 0, nothing more than 0 would where the query has another
         symbol, and saves its weight where the query has the same.
@@ -70,7 +70,7 @@ class IB1IG(SymbolicClassifier):
         return winners
 
     def _take_nearest(self, distances: np.ndarray) -> np.ndarray:
-        """The votes of each row's nearest patterns, which are then put out of reach."""
+        """Return the votes of each row's nearest patterns, and set their distances to infinity."""
         nearest = np.flatnonzero(distances == distances.min(axis=1, keepdims=True))
         rows, patterns = np.divmod(nearest, distances.shape[1])
         votes = np.zeros((len(distances), len(self.classes_)))
@@ -79,7 +79,7 @@ class IB1IG(SymbolicClassifier):
         return votes
 
     def _gain_ratios(self, counts: np.ndarray) -> np.ndarray:
-        """From the count of each symbol in each class."""
+        """Compute each feature's gain ratio from the count of each symbol in each class."""
         of_zero = np.tile(self.class_counts_, (self.n_features_in_, 1))
         np.subtract.at(of_zero, self.symbol_features_, counts)
         joint = np.vstack([counts, of_zero]) / self.class_counts_.sum()
@@ -95,7 +95,7 @@ def _leading(votes: np.ndarray) -> np.ndarray:
 
 
 def _distinct_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct row first is, and which of them each row equals. Rows are told apart by a 64-bit hash."""
+    """Return each distinct row's first index, and which of them each row equals. Rows are compared by 64-bit hash."""
     mixed = matrix.data.astype(np.float64).view(np.uint64) ^ matrix.indices.astype(np.uint64)
     for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53, 0x9E3779B97F4A7C15):
         mixed = (mixed ^ (mixed >> 32)) * np.uint64(multiplier)

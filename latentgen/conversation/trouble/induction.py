@@ -13,9 +13,9 @@ _PRUNING_SHARE = 3  # one row in so many is kept from growing
 
 
 class RuleSearch:
-    """A condition's number is that of a symbol that a row must have or, past those, of a feature that must be 0.
+    """Learns the rules for one class, with sets of rows as boolean masks.
 
-    Sets of rows are boolean masks.
+    A condition is a number: that of a symbol that a row must have or, past those, of a feature that must be 0.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class RuleSearch:
         return rules
 
     def _best_variant(self, rules: list[Conditions], position: int) -> Conditions:
-        """The rule itself, a replacement grown from nothing, or a revision grown from it."""
+        """Choose by description length among the rule, a replacement grown anew, and a revision grown from it."""
         earlier, rule, later = rules[:position], rules[position], rules[position + 1 :]
         growing, pruning = self._split(~self._any_covers(earlier))
         pruning &= ~self._any_covers(later)  # no variant changes what the set says of those rows
@@ -115,7 +115,7 @@ class RuleSearch:
         return rule[: np.argmax(right - wrong) + 1]
 
     def _prefix_counts(self, rule: Conditions, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The positive and the negative rows that the first condition covers, the first two, and so on."""
+        """Count the positive and the negative rows that each prefix of the rule covers."""
         counts = []
         for condition in rule:
             rows = rows & self._holds(condition)
@@ -145,7 +145,7 @@ class RuleSearch:
         return np.logical_or.reduce([np.zeros_like(self.positive), *map(self.covers, rules)])
 
     def _bits(self, rules: list[Conditions], covered: np.ndarray) -> float:
-        """The length of the rules, and of the list of rows that they get wrong."""
+        """Return the description length of the rules, and of the list of rows that they get wrong."""
         total, positives = len(covered), _count(self.positive)
         inside, right = _count(covered), _count(covered & self.positive)
         sides = [(inside, inside - right), (total - inside, positives - right)]
@@ -163,7 +163,7 @@ def _rule_bits(length: int, possible: int) -> float:
 
 
 def _subset_bits(size: int, chosen: int, expected: float) -> float:
-    """The bits that name `chosen` of `size` things, to someone who expects so many."""
+    """Return the bits needed to encode a subset of `chosen` out of `size` items, given its expected size."""
     share = min(max(expected / max(size, 1), 1e-12), 1 - 1e-12)
     return -chosen * math.log2(share) - (size - chosen) * math.log2(1 - share)
 

@@ -1,4 +1,4 @@
-"""A log of turns, from a file or from Python, checked."""
+"""Reading and validating a log of turns, from a file or from Python."""
 
 import os
 import re
@@ -62,7 +62,7 @@ def _turn(record: Mapping[str, Any], log: RowLog, labelled: bool) -> Turn:
 
 
 def _hypotheses(value: Any, log: RowLog) -> tuple[str, ...]:
-    """An empty hypothesis stays: it says that the recogniser may have heard nothing."""
+    """Parse an n-best list. An empty hypothesis stays: it says that the recogniser may have heard nothing."""
     if hasattr(value, "tolist"):  # a data frame holds lists as arrays
         value = value.tolist()
     if isinstance(value, str):

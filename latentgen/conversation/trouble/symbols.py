@@ -1,4 +1,4 @@
-"""What the two learners share: features whose values are symbols, which are equal or not and have no order."""
+"""The base class of RIPPER and IB1-IG, for categorical features. A symbol is one value of one feature."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _learn_symbols(self, X: Any, y: Any) -> tuple[sparse.csr_array, np.ndarray]:
-        """The rows, with a column for each pair of a feature and a value other than 0; and their classes' numbers."""
+        """Fit a one-hot encoding of the values other than 0. Return the encoded rows and their class indices."""
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -35,7 +35,7 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         return _canonical(validate_data(self, X, accept_sparse="csr", reset=False))
 
     def _encode(self, values: sparse.csr_array) -> sparse.csr_array:
-        """A value that training never saw has no column."""
+        """One-hot encode the values. One that training never saw has no column."""
         shape = (values.shape[0], len(self.symbols_))
         if not len(self.symbols_):
             return sparse.csr_array(shape, dtype=np.float32)

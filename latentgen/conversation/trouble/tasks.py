@@ -64,7 +64,7 @@ class PaperFeatures:
             self._questions[:, lag] = np.where(self._previous >= 0, self._questions[self._previous, lag - 1], 0)
 
     def patterns(self, task: Task) -> Patterns:
-        """A dialogue's first turn has no previous turn to ask about, and is left out of those tasks."""
+        """Build a task's data. Tasks about the previous turn leave out each dialogue's first turn."""
         turns = np.arange(len(self._labels)) if task.target == "current" else np.flatnonzero(self._previous >= 0)
         blocks, features = [], []
         for name in task.features:

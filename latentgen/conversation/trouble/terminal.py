@@ -1,4 +1,4 @@
-"""Studies, detectors and verdicts as text."""
+"""Printing studies, validation scores and verdicts."""
 
 import math
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ def print_validation(detector: TroubleDetector) -> None:
 
 
 def print_verdicts(turns: Sequence[Turn], verdicts: Sequence[Verdict]) -> None:
-    """Plain lines, as a log may have millions of turns."""
+    """Print a plain line for each turn, and no table, as a log may have millions of turns."""
     width = max(len(dialogue) for dialogue in ("dialogue", *(turn.dialogue for turn in turns)))
     print(f"{'dialogue':{width}}  turn  probability  verdict  user")
     for turn, verdict in zip(turns, verdicts, strict=True):

@@ -56,7 +56,7 @@ def train_trouble(
 
 
 class CueMatrix:
-    """Cues as columns, with the measures centred and scaled."""
+    """The sparse feature matrix, with the numeric features centred and scaled."""
 
     def __init__(self, cues: Sequence[Cues]) -> None:
         vectorizer = DictVectorizer()
@@ -76,7 +76,7 @@ class CueMatrix:
             setattr(self.values, part, getattr(self.values, part).astype(np.int32))
 
     def for_raw_cues(self, weights: np.ndarray, bias: float) -> tuple[dict[str, float], float]:
-        """The same linear model, with the centring and scaling folded into it."""
+        """Return the weights and bias for unscaled features, with the centring and scaling folded in."""
         of_measures = weights[: len(self._scales)] * self._scales
         raw = np.concatenate([of_measures, weights[len(self._scales) :]]).round(5)
         return dict(zip(self.names, raw.tolist(), strict=True)), float(bias - of_measures @ self._means)
@@ -92,7 +92,7 @@ def best_f1(labels: np.ndarray, scores: np.ndarray) -> float:
 
 
 def _anonymised(turns: Sequence[Turn]) -> list[Turn]:
-    """Each private detail becomes a word of its own, so that it still shows when the system echoes it."""
+    """Replace each private detail with a placeholder of its own, so that it still shows when the system echoes it."""
     dialogues: dict[str, list[str]] = defaultdict(list)
     for turn in turns:
         dialogues[turn.dialogue] += [turn.system, *turn.user]
@@ -109,8 +109,8 @@ def _views(
 ) -> Iterator[tuple[Evidence, bool, list[int], list[Cues]]]:
     """Each view, with the positions of the turns that it learns from, and their cues.
 
-    A judge without the next turn learns from every turn. Were it to learn only from the last ones, it would find that
-    users hang up content, which is no help in the middle of a live conversation.
+    A view without the next turn learns from every turn. Trained only on each dialogue's last turn, it would learn that
+    users are satisfied when they hang up, which is no help in the middle of a live conversation.
     """
     for has_next in (True, False):
         rows = [row for row, scene in enumerate(texts) if scene.after or not has_next]
@@ -147,7 +147,7 @@ def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -
 
 
 def _calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """Platt's slope and shift. Scores that do no better than chance give way to the base rate."""
+    """Fit Platt scaling and return its slope and shift. Scores no better than chance give the base rate."""
     platt = LogisticRegression().fit(scores[:, None], labels)
     slope = float(platt.coef_[0, 0])
     return (slope, float(platt.intercept_[0])) if slope > 0 else (0.0, float(special.logit(labels.mean())))

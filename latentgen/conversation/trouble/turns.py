@@ -1,4 +1,4 @@
-"""One turn of a conversation, and what stands around it."""
+"""A logged turn, its words, and its neighbours in the dialogue."""
 
 import re
 from collections.abc import Sequence

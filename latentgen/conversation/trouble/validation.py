@@ -29,7 +29,7 @@ class Scores(NamedTuple):
 
 
 def assign_folds(turns: Sequence[Turn], count: int, seed: int) -> np.ndarray:
-    """Each turn's fold. A dialogue lies in one, and all have about the same share of problems."""
+    """Return each turn's fold, grouped by dialogue and stratified by label."""
     labels = [turn.problem for turn in turns]
     dialogues = [turn.dialogue for turn in turns]
     if (found := len(set(dialogues))) < 2 * count:

@@ -60,7 +60,7 @@ def _check_size(document: Document) -> None:
 def _filled_rows(sheet: Any, name: str) -> list[tuple[int, list[str]]]:
     """The rows that hold anything, with their numbers."""
     texts: dict[int, dict[int, str]] = defaultdict(dict)
-    # `iter_rows` would create every cell up to the last one, which may be a million rows down.
+    # `_cells` is private, but `iter_rows` creates every cell up to the last, and read-only mode has no merged ranges.
     for (row, column), cell in sheet._cells.items():
         if cell.value is not None and (text := _as_shown(cell)):
             texts[row][column] = text

@@ -1,1 +1,1 @@
-"""Blind sheets on which people rate replies, and what the ratings come to."""
+"""Human evaluation: blind rating sheets, their summaries, and the metrics' correlation with ratings."""

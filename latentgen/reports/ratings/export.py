@@ -1,4 +1,4 @@
-"""From systems' replies to a shuffled sheet that does not say who wrote what."""
+"""Exporting systems' replies as a shuffled sheet that does not say who wrote what."""
 
 import hashlib
 import json

@@ -40,7 +40,7 @@ class Rated(NamedTuple):
 
 
 def read_rated(path: StrPath, encoding: str | None = None) -> Rated:
-    """A row with no rating, or of totals, is skipped, and counted in a warning."""
+    """Read a file of rated replies. A row with no rating, or of totals, is skipped and counted in a warning."""
     log, rated = RowLog(), Rated(name_of(path), [], [], [])
     (source,) = open_fields(path, encoding)
     for row in _FIELDS.read(source, log):
@@ -73,7 +73,7 @@ def _listed(value: Any) -> Any:
 
 
 def _number(text: str, log: RowLog) -> float:
-    """No scale of ratings runs to thousands, so a comma is a decimal one."""
+    """Parse a rating. No scale runs to thousands, so a comma is a decimal mark."""
     try:
         number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:

@@ -42,7 +42,7 @@ def read_sheet(path: StrPath, key: Key, encoding: str | None = None) -> np.ndarr
 
 
 def _find_header(rows: list[list[str]], name: str) -> tuple[int, list[int]]:
-    """The header's place, and the places of the needed columns. Raters add titles, and move and annotate columns."""
+    """Find the header row and the needed columns. Raters add titles, and move and annotate columns."""
     fewest = list(_NEEDED)
     for place, row in enumerate(rows):
         headings = [re.split("[^a-z_]", cell.lower())[0] for cell in row]  # "Fluency (1-5)" is still fluency

@@ -1,4 +1,4 @@
-"""What the ratings come to: each system's means with intervals, and the raters' agreement."""
+"""Summarising ratings: each system's means with intervals, and the raters' agreement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Summary:
 
 
 def summarize(sheets: Sequence[StrPath], key_file: StrPath, encoding: str | None = None) -> Summary:
-    """Each sheet is one rater's."""
+    """Summarise the filled-in sheets, one from each rater."""
     refuse_repeats(sheets)
     key = read_key(key_file)
     ratings = np.stack([read_sheet(sheet, key, encoding) for sheet in sheets], axis=-1)  # item, criterion, rater
@@ -94,7 +94,7 @@ def refuse_repeats(sheets: Sequence[StrPath]) -> None:
 
 
 def agreement_of(ratings: np.ndarray) -> dict[str, float | None]:
-    """`ratings` has a row for each item and a column for each rater."""
+    """Return Krippendorff's alpha and exact agreement, from a row for each item and a column for each rater."""
     return {"alpha": krippendorff_alpha(ratings), "exact": exact_agreement(ratings)}
 
 

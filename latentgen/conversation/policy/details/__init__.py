@@ -1,1 +1,1 @@
-"""Finding an intent's details in a message, in English, Chinese and Turkish."""
+"""Slot filling: finding an intent's details in a message, in English, Chinese and Turkish."""

@@ -50,7 +50,7 @@ _HINT = any_of(
 
 
 def find_amounts(text: str, answering: bool = False) -> list[Mention]:
-    """Each as the user wrote it, except that English and Turkish words become digits."""
+    """Find sums of money, each as the user wrote it, except that English and Turkish number words become digits."""
     folded = blank(aligned(text), find_times(text))
     matches = [match for match in _AMOUNT.finditer(folded) if _is_whole(match)]
     has_currency = any(match["before"] or match["after"] for match in matches)
@@ -67,7 +67,7 @@ def speaks_of_amount(text: str) -> bool:
 
 
 def same_amount(said: str, known: str) -> bool:
-    """Whether it repeats the known amount. It may leave the currency out, but not add or change one."""
+    """Whether `said` repeats the known amount. It may leave the currency out, but not add or change one."""
     (number, currency), (known_number, known_currency) = _parts(said), _parts(known)
     return number == known_number and currency in (None, known_currency)
 
@@ -81,7 +81,7 @@ def _parts(amount: str) -> tuple[str, str | None]:
 
 
 def _is_whole(match: re.Match[str]) -> bool:
-    """Whether it is one exact number, and not part of a range, a share or a longer code."""
+    """Whether the match is one exact number, and not part of a range, a share or a longer code."""
     if _PART_BEFORE.search(match.string[: match.start()]) or _PART_AFTER.match(match.string, match.end()):
         return False
     if match["words"]:

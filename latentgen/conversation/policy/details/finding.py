@@ -1,4 +1,4 @@
-"""Every value that a message gives for each of an intent's details."""
+"""Extracting the values of an intent's details (slots) from a message."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,9 +27,9 @@ TYPES = {
 
 
 def find_values(intent: Intent, names: Sequence[str], text: str, answering: bool = False) -> dict[str, list[str]]:
-    """The different values of each named detail that has any, without those that the user rules out.
+    """Return the distinct values found for each named detail, without those that the user rules out.
 
-    A stretch of the text gives only one detail. Each takes its first mention in turn, and then any that are left.
+    A span of the text fills only one detail. Each detail takes its first mention in turn, and then any that are left.
     """
     found = _find(intent, names, text[:LONGEST_SEARCHED], answering)
     in_digits = _find(intent, names, with_digits(text[:LONGEST_SEARCHED]), answering)  # for patterns such as \d+
@@ -68,7 +68,7 @@ def _find(intent: Intent, names: Sequence[str], text: str, answering: bool) -> d
 
 
 def _mentions(detail: Detail, text: str, times: Sequence[Mention], answering: bool) -> Iterator[Mention]:
-    """Those of the first pattern that matches, or else of the detail's type."""
+    """Yield the matches of the detail's first pattern that has any, or else the mentions of its type."""
     for pattern in detail.patterns:
         if mentions := _matches(pattern, text, times, answering):
             yield from mentions
@@ -78,7 +78,7 @@ def _mentions(detail: Detail, text: str, times: Sequence[Mention], answering: bo
 
 
 def _matches(pattern: re.Pattern[str], text: str, times: Sequence[Mention], answering: bool) -> list[Mention]:
-    """A bare number is not taken out of a date or a time, unless that is the whole of an answer."""
+    """Find a pattern's mentions. A bare number inside a date or time is skipped, unless that is the whole answer."""
     whole_answer = answering and len(re.findall(r"\w+", blank(text, times))) <= 1
     mentions = []
     for match in pattern.finditer(text):

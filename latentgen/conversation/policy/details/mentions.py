@@ -1,4 +1,4 @@
-"""A stretch of a message that gives a value, and what the finders share."""
+"""Mentions, which are spans of a message that give a value, and helpers shared by the extractors."""
 
 import re
 from collections.abc import Iterable
@@ -22,22 +22,22 @@ class Mention(NamedTuple):
 
 
 def aligned(text: str) -> str:
-    """The text folded one character at a time, so that a position means the same in both."""
+    """Fold the text one character at a time, so that its offsets stay the same."""
     return "".join(folded if len(folded := fold(character)) == 1 else character for character in text)
 
 
 def blank(text: str, mentions: Iterable[Mention]) -> str:
-    """The text with these stretches blanked out, at the same length."""
+    """Blank out the mentions, keeping the text's length."""
     for _, start, end in mentions:
         text = text[:start] + BLANK * (end - start) + text[end:]
     return text
 
 
 def is_denied(folded: str, mention: Mention) -> bool:
-    """Whether the user names it only to rule it out, as in "50, not 40"."""
+    """Whether the user names the value only to rule it out, as in "50, not 40"."""
     return bool(_DENIED_BEFORE.search(folded[: mention.start]) or _DENIED_AFTER.match(folded, mention.end))
 
 
 def any_of(spaced: str, chinese: str) -> re.Pattern[str]:
-    """A pattern for folded text: whole words in English or Turkish, or a stretch of Chinese."""
+    """Compile a pattern for folded text that matches whole English or Turkish words, or a Chinese substring."""
     return re.compile(f"{START}(?:{spaced}){END}|{chinese}")

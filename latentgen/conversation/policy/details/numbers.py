@@ -45,7 +45,7 @@ def read_number(folded: str) -> int | None:
 
 
 def numbers_in_words(text: str) -> list[Mention]:
-    """Each with its value in digits."""
+    """Find the numbers that are written in words, each with its value in digits."""
     matches = (match for match in _IN_WORDS.finditer(aligned(text)) if match[0] not in ALSO_WORDS)
     return [Mention(str(number), *match.span()) for match in matches if (number := read_number(match[0]))]
 

@@ -1,4 +1,4 @@
-"""Whom a message names as a recipient."""
+"""Extracting the name of a recipient from a message."""
 
 import re
 from collections.abc import Iterator
@@ -75,7 +75,7 @@ def speaks_of_person(text: str) -> bool:
     words = list(re.finditer(r"[a-z]+", folded))
     if _HINT.search(folded) or any(is_known_name(word[0]) for word in words):
         return True
-    long_words = (word for word in words if len(word[0]) > 3)  # a short one is more often a slip, such as "yse"
+    long_words = (word for word in words if len(word[0]) > 3)  # a short one is more often a typo, such as "yse"
     strange = [word for word in long_words if word[0] not in names.NEVER_NAMES and not names.english_tag(word[0])]
     return guess_language(text) != "tr" and any(len(words) <= 2 or text[word.start()].isupper() for word in strange)
 
@@ -138,14 +138,14 @@ class _Reader:
                 yield mention
 
     def listed_after(self, mention: Mention) -> list[Mention]:
-        """The second of "Jake and Anna"."""
+        """Find a name that is listed after the mention, as Anna is in "Jake and Anna"."""
         if not (joint := _ALSO.match(self._folded, mention.end)):
             return []
         other = self._name(joint.end(), expected=False) or self._chinese_name(joint.end())
         return [other] if other else []
 
     def _name(self, start: int, expected: bool) -> Mention | None:
-        """Where a name is `expected`, any word that is not an ordinary one will do."""
+        """Read the name at `start`. Where one is `expected`, any word that is not an ordinary one will do."""
         if relation := self._match(_RELATION, start):
             name = self._name(relation.end + 1, expected=False) if self._folded[relation.end :][:1] == " " else None
             return self._mention(start, (name or relation).end)
@@ -173,7 +173,7 @@ class _Reader:
         return names.english_tag(word[1].title()) == "NNP"
 
     def _is_first_name(self, dative: re.Match[str]) -> bool:
-        """Any word has a capital at the start of a sentence."""
+        """Whether the word before a Turkish dative is a first name. A capital that opens a sentence is no sign."""
         if dative[1] in names.NEVER_NAMES | names.TURKISH_WORDS:
             return False
         if is_known_name(dative[1]):
@@ -181,7 +181,7 @@ class _Reader:
         return self._is_capitalised(dative) and self._folded[: dative.start()].rstrip()[-1:] not in ("", *".!?")
 
     def _stands_alone(self, mention: Mention) -> bool:
-        """Whether a bare word is a name, and not a slip or the subject of a sentence."""
+        """Whether a bare word is a name, and not a typo or the subject of a sentence."""
         if _REPLACED.match(self._folded, mention.end):
             return True
         first = self._folded[mention.start : mention.end].split()[0]

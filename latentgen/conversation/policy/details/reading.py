@@ -1,4 +1,4 @@
-"""What a message does to the details in hand: gives some, corrects some, or leaves them in doubt."""
+"""Slot tracking: which details a message gives, corrects or leaves in doubt."""
 
 import re
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ class Reading:
 
 
 def read_details(intent: Intent, known: Mapping[str, str], text: str, answering: bool = False) -> Reading:
-    """Nothing is guessed: whatever the text may change, in a way that cannot be read, is doubted."""
+    """Return the message's update to the known details. A change that cannot be parsed is doubted, never guessed."""
     text = text[:LONGEST_SEARCHED]
     folded, missing = aligned(text), intent.missing(known)
     names = [*missing, *(name for name in intent.details if name in known)]
@@ -77,7 +77,7 @@ def read_details(intent: Intent, known: Mapping[str, str], text: str, answering:
 def _with_bare_names(
     intent: Intent, known: Mapping[str, str], text: str, found: dict[str, list[str]]
 ) -> dict[str, list[str]]:
-    """A detail with no type is corrected as a person if it takes any answer, and it alone now holds a name."""
+    """Add corrections of a name to `found`, if exactly one untyped detail takes any answer and holds a name."""
     untyped = [name for name in known if name in intent.details and not intent.details[name].type]
     holders = [name for name in untyped if intent.details[name].any_answer and _is_name(known[name])]
     if len(holders) != 1 or holders[0] in found or intent.missing(known):
@@ -101,7 +101,7 @@ def _has_other_nouns(intent: Intent, known: Mapping[str, str], text: str) -> boo
 def _doubted(
     intent: Intent, known: Mapping[str, str], text: str, found: Mapping[str, list[str]], unread: bool
 ) -> tuple[str, ...]:
-    """The known details that the text speaks of without giving a value. `unread` says that it changes something."""
+    """Return the known details that the text refers to with no value. `unread` means a change was not parsed."""
     times = find_times(text)
     folded = blank(aligned(text), times)
     sums = tuple(name for name, value in known.items() if re.search(r"\d|[十百千万元块]", value))

@@ -1,4 +1,4 @@
-"""Dates, times, delays and repetitions, whose numbers and names are no amount and no person."""
+"""Finding dates, times, delays and repetitions, so that they are not mistaken for amounts or names."""
 
 import re
 

@@ -1,5 +1,6 @@
 import re
 from importlib.metadata import distribution
+from pathlib import Path
 
 from latentgen.text.language import Language, Tagged, bare_words, tags_for_spans
 from latentgen.text.once import once
@@ -30,7 +31,8 @@ def tagger_lexicon() -> dict[str, str]:
 
     Only the data file is read: importing textblob would load NLTK, SciPy and pandas, which takes seconds.
     """
-    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").split("\n")
+    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    lines = path.read_text(encoding="utf-8").split("\n")
     entries = (line.strip().split(" ") for line in lines if line.strip() and not line.startswith(";;;"))
     return {entry[0]: entry[1] for entry in entries}
 

@@ -29,7 +29,7 @@ def chat(
 
     from latentgen.conversation.policy.intents_file import EXAMPLE
     from latentgen.conversation.policy.loading import load_policy
-    from latentgen.conversation.terminal import QUIT, Chat, Keyboard, open_conversation
+    from latentgen.conversation.terminal import QUIT, Chat, LineReader, open_conversation
     from latentgen.files.text import local_path
 
     if example:
@@ -45,7 +45,7 @@ def chat(
         device=device,
         settings=policy_settings(settings, threshold, timeout),
     )
-    keyboard = Keyboard(sys.stdin.fileno())
+    keyboard = LineReader(sys.stdin.fileno())
     if keyboard.is_terminal:
         if model is None and intents is None:
             print('This is a made-up bank. Try "what can you do?", in English, Chinese or Turkish.', file=sys.stderr)

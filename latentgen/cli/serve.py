@@ -57,7 +57,7 @@ def serve(
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise UserError("Serving needs the `serve` extra. In the clone, run: pip install '.[serve]'")
 
-    from latentgen.server.listening import Server, listen, url_of
+    from latentgen.server.http_server import Server, listen, url_of
     from latentgen.server.store import Store
 
     decoding = policy_settings(settings, threshold, timeout)
@@ -73,7 +73,7 @@ def serve(
 
         from latentgen.responder import Responder
         from latentgen.server.app import create_app
-        from latentgen.server.desk import Desk
+        from latentgen.server.conversation_service import ConversationService
         from latentgen.server.generation import Generation
 
         loaded = policy.answers.responder if policy else None
@@ -83,12 +83,12 @@ def serve(
         advice = logging.getLogger(Responder.__module__)  # from here on about clients' requests, and would fill the log
         stack.callback(advice.setLevel, advice.level)
         advice.setLevel(logging.ERROR)
-        desk = Desk(policy, store, generation) if policy and store else None
-        app = create_app(generation, local_path(model).resolve().name, desk, api_key)
-        if desk:
+        service = ConversationService(policy, store, generation) if policy and store else None
+        app = create_app(generation, local_path(model).resolve().name, service, api_key)
+        if service:
             print(f"Conversations are kept in {database or _DATABASE}.", file=sys.stderr)
         # uvicorn raises the signal again once it has stopped, and the database is still to be closed.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         with suppress(KeyboardInterrupt):
             print(f"Serving {model} at {url_of(listener)} (Ctrl-C stops it)", file=sys.stderr, flush=True)
-            Server(app, desk.wind_down if desk else None).run([listener])
+            Server(app, service.begin_shutdown if service else None).run([listener])

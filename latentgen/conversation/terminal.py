@@ -5,13 +5,13 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from latentgen.conversation.keyboard import Keyboard
+from latentgen.conversation.line_reader import LineReader
 from latentgen.conversation.policy.manager import Outcome, Policy
 from latentgen.conversation.policy.state import Action, Conversation
 from latentgen.conversation.policy.transitions import PENDING, Event, State
-from latentgen.conversation.privacy import make_private
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
+from latentgen.files.permissions import make_private
 from latentgen.files.text import read_text
 from latentgen.reports.console import open_console, plain
 
@@ -45,7 +45,7 @@ def open_conversation(path: Path | None) -> Conversation:
 class Chat:
     policy: Policy
     conversation: Conversation
-    keyboard: Keyboard
+    reader: LineReader
     state_file: Path | None = None
     show: bool = False
     as_json: bool = False
@@ -57,30 +57,30 @@ class Chat:
             self._note(f"A person has this conversation. Type {RELEASE} to give it back to the bot.")
         if outcomes := policy.tick(conversation):
             self._report(outcomes)
-        elif conversation.state in PENDING and conversation.transcript and self.keyboard.is_terminal:
-            self._crossed = self.keyboard.typed_ahead
+        elif conversation.state in PENDING and conversation.transcript and self.reader.is_terminal:
+            self._crossed = self.reader.typed_ahead
             self._note(f"The bot had asked: {conversation.transcript[-1].text}")
         try:
             while (line := self._next_line()) != QUIT:
-                self._report(self._take(line))
+                self._report(self._handle_line(line))
         except EOFError:
             self._end_prompt()
         self._report(policy.flush(conversation))
 
     def _next_line(self) -> str | None:
-        if self.keyboard.is_terminal:
+        if self.reader.is_terminal:
             print("you> ", end="", file=sys.stderr, flush=True)
         deadline = self.conversation.deadline
-        line = self.keyboard.line(None if deadline is None else deadline - self.policy.clock())
+        line = self.reader.line(None if deadline is None else deadline - self.policy.clock())
         return line if line is None else line.strip()
 
-    def _take(self, line: str | None) -> list[Outcome]:
+    def _handle_line(self, line: str | None) -> list[Outcome]:
         if line is None:
             self._end_prompt()
             return self.policy.tick(self.conversation)
         crossed, self._crossed = self._crossed > 0, max(self._crossed - 1, 0)
         if line != RELEASE:
-            if line and not (self.keyboard.is_terminal or self.as_json):
+            if line and not (self.reader.is_terminal or self.as_json):
                 _print(f"you> {line}")
             return self.policy.hear(self.conversation, line, crossed=crossed)
         try:
@@ -93,12 +93,12 @@ class Chat:
         if outcomes and self.state_file:
             write_json(self.state_file, self.conversation.to_json(), private=True)
         if any(outcome.replies for outcome in outcomes):
-            self._crossed = self.keyboard.typed_ahead
+            self._crossed = self.reader.typed_ahead
         for outcome in outcomes:
             if self.as_json:
                 print(json.dumps(self._row(outcome), ensure_ascii=False), flush=True)
             else:
-                self._tell(outcome)
+                self._print_outcome(outcome)
 
     def _row(self, outcome: Outcome) -> dict[str, object]:
         row = outcome.to_json()
@@ -109,7 +109,7 @@ class Chat:
             }
         return row
 
-    def _tell(self, outcome: Outcome) -> None:
+    def _print_outcome(self, outcome: Outcome) -> None:
         if self.show:
             heard = f"{outcome.tagged.act} {outcome.tagged.confidence:.2f}, " if outcome.tagged else ""
             about = f" {outcome.intent}" if outcome.intent else ""
@@ -120,13 +120,13 @@ class Chat:
             _print(f"--- Handed over: {_REASONS[self.conversation.hand_over_reason or 'feedback']}. The person gets:")
             for message in self.conversation.transcript:
                 _print(f"  | {message.speaker}: {message.text}")
-        if outcome.action is Action.HAND_OVER or (outcome.event is Event.MESSAGE and self.keyboard.is_terminal):
+        if outcome.action is Action.HAND_OVER or (outcome.event is Event.MESSAGE and self.reader.is_terminal):
             self._note(f"The bot is silent until you type {RELEASE}.")
-        elif outcome.action is Action.LISTEN and self.keyboard.is_terminal:
+        elif outcome.action is Action.LISTEN and self.reader.is_terminal:
             self._note(f"(listening: go on, or wait {self.policy.settings.timeout:g} s)")
 
     def _end_prompt(self) -> None:
-        if self.keyboard.is_terminal:
+        if self.reader.is_terminal:
             print(file=sys.stderr)
 
     def _note(self, text: str) -> None:

@@ -27,7 +27,7 @@ _CHINESE_CHARACTER = re.compile("[\u3000-\u303f\u3400-\u9fff\uff00-\uffef]")
 _SPACE_WITHIN_ALPHABET = re.compile("[0-\u024f] [0-\u024f]")
 
 
-class Collector:
+class BagCollector:
     def __init__(self, columns: Columns, purpose: Purpose = "pairs") -> None:
         self._columns, self._purpose = columns, purpose
         self._bags: dict[Hashable, tuple[str, dict[str, str], tuple[str, ...]]] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latentgen.candidate import Latent
-from latentgen.corpus.stored import Lazy, spread
+from latentgen.corpus.stored import LazySequence, spread
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
@@ -39,8 +39,8 @@ class Encoder(NamedTuple):
     def __call__(self, bag: TaggedBag, start: int = 0, count: int = _MOST_REPLIES) -> Example:
         post, slots = self.vocabulary.encode_post(bag.turns, self.max_post_pieces)
         replies = bag.replies[start : start + count]
-        pieces = [self.vocabulary.encode_reply(reply.words, slots) for reply in replies]
-        return Example(post, slots, pieces, list(map(self.label, replies)), bag)
+        tokens = [self.vocabulary.encode_reply(reply.words, slots) for reply in replies]
+        return Example(post, slots, tokens, list(map(self.label, replies)), bag)
 
     def whole(self, bag: TaggedBag) -> list[Example]:
         return [self(bag, start) for start in range(0, len(bag.replies), _MOST_REPLIES)]
@@ -54,26 +54,26 @@ class Examples(NamedTuple):
     by_pair: Sequence[Example]
 
     @classmethod
-    def held(cls, examples: list[Example]) -> Self:
+    def in_memory(cls, examples: list[Example]) -> Self:
         post, place = _runs(np.array([len(example.replies) for example in examples]))
 
         def pair(i: int) -> Example:
             example, only = examples[post[i]], slice(place[i], place[i] + 1)
             return example._replace(replies=example.replies[only], latents=example.latents[only])
 
-        return cls(examples, np.array([example.size for example in examples]), Lazy(len(post), pair))
+        return cls(examples, np.array([example.size for example in examples]), LazySequence(len(post), pair))
 
     @classmethod
     def of(cls, corpus: TaggedCorpus, encode: Encoder) -> Self:
         if len(corpus.reply_words) <= PAIRS_IN_MEMORY:
-            return cls.held([example for bag in corpus.tagged for example in encode.whole(bag)])
+            return cls.in_memory([example for bag in corpus.tagged for example in encode.whole(bag)])
         bag, place = _runs(corpus.reply_counts)
         firsts = np.flatnonzero(place % _MOST_REPLIES == 0)
-        by_post = Lazy(len(firsts), lambda i: encode(corpus.tagged[bag[firsts[i]]], place[firsts[i]]))
-        by_pair = Lazy(len(bag), lambda i: encode(corpus.tagged[bag[i]], place[i], count=1))
+        by_post = LazySequence(len(firsts), lambda i: encode(corpus.tagged[bag[firsts[i]]], place[firsts[i]]))
+        by_pair = LazySequence(len(bag), lambda i: encode(corpus.tagged[bag[i]], place[i], count=1))
         words, measured = np.add.reduceat(corpus.reply_words, firsts), spread(len(firsts), _MEASURED)
-        size_of_word = sum(by_post[i].size for i in measured) / words[measured].sum()
-        return cls(by_post, np.ceil(words * size_of_word).astype(np.int64), by_pair)
+        tokens_per_word = sum(by_post[i].size for i in measured) / words[measured].sum()
+        return cls(by_post, np.ceil(words * tokens_per_word).astype(np.int64), by_pair)
 
 
 def sample_places(corpus: TaggedCorpus) -> list[int]:

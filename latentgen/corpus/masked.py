@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.mapping import cached_for_corpus, map_bags
+from latentgen.corpus.parallel import cached_for_corpus, map_bags
 from latentgen.corpus.splitting import post_key
 from latentgen.corpus.stored import StoredBags
 from latentgen.corpus.tagged import turns_of

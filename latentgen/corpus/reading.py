@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.collecting import Collector, Purpose
+from latentgen.corpus.collecting import BagCollector, Purpose
 from latentgen.corpus.columns import Columns, checked_columns, parse_columns
 from latentgen.corpus.plain import check_aligned, role_in_name
 from latentgen.corpus.row_log import RowLog
@@ -75,7 +75,7 @@ def read_references(
 
 
 def _collect(sources: list[Source], columns: Columns, purpose: Purpose) -> list[Bag]:
-    collector = Collector(columns, purpose)
+    collector = BagCollector(columns, purpose)
     while sources:
         collector.add(sources.pop(0))  # each file's text is freed once it is read
     return collector.bags()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.collecting import Collector
+from latentgen.corpus.collecting import BagCollector
 from latentgen.corpus.columns import Columns, checked_columns
 from latentgen.corpus.sources import open_sources
 from latentgen.corpus.splitting import post_key
@@ -79,14 +79,14 @@ def summarize(
     chosen = get_language(language) if language else None
     corpora = []
     for source in open_sources(sources, columns, encoding):
-        collector = Collector(columns)
+        collector = BagCollector(columns)
         collector.add(source)
         corpora.append(_Corpus(source.name, collector))
     return [corpus.summary(chosen, [other for other in corpora if other is not corpus]) for corpus in corpora]
 
 
 class _Corpus:
-    def __init__(self, name: str, collector: Collector) -> None:
+    def __init__(self, name: str, collector: BagCollector) -> None:
         self.name, self.bags = name, collector.bags()
         self.repeated_pairs, self.faulty_rows = collector.repeated_pairs, collector.faulty_rows
         self.by_post: dict[str, list[Bag]] = {}

@@ -28,7 +28,7 @@ _TEXTS = pa.list_(pa.string())
 _SCHEMA = pa.schema({"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()})
 
 
-class Lazy(Sequence[Item]):
+class LazySequence(Sequence[Item]):
     """A sequence whose items are computed on access."""
 
     def __init__(self, count: int, make: Callable[[int], Item]) -> None:
@@ -72,7 +72,7 @@ class StoredBags(NamedTuple):
             row = int(self.rows[place])
             return Bag(posts[row].as_py(), tuple(responses[row].as_py()), tuple(contexts[row].as_py()))
 
-        return Lazy(len(self.rows), bag)
+        return LazySequence(len(self.rows), bag)
 
 
 def read_stored(sources: Any, columns: Columns | None, encoding: str | None = None) -> StoredBags:
@@ -84,7 +84,7 @@ def read_stored(sources: Any, columns: Columns | None, encoding: str | None = No
 
     def read() -> pa.Table:
         logger.info("Reading %s", ", ".join(sources))
-        with _overheard_warnings() as warnings:
+        with _captured_warnings() as warnings:
             bags = read_bags(sources, columns, encoding)
         return _table_of(bags, (warning.getMessage() for warning in warnings))
 
@@ -120,7 +120,7 @@ def _table_of(bags: Sequence[Bag], warnings: Iterable[str]) -> pa.Table:
 
 
 @contextmanager
-def _overheard_warnings() -> Iterator[list[logging.LogRecord]]:
+def _captured_warnings() -> Iterator[list[logging.LogRecord]]:
     """Capture the reader's warnings, so that they can be cached and repeated by every later run."""
     package, keeper = logging.getLogger("latentgen"), BufferingHandler(capacity=10**9)
     handlers, propagate = package.handlers, package.propagate

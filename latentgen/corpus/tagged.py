@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.mapping import CACHED_FROM, cached_for_corpus, count_texts, map_bags
-from latentgen.corpus.stored import Lazy, StoredBags
+from latentgen.corpus.parallel import CACHED_FROM, cached_for_corpus, count_texts, map_bags
+from latentgen.corpus.stored import LazySequence, StoredBags
 from latentgen.text.language import Language, Tagged
 
 logger = logging.getLogger(__name__)
@@ -49,10 +49,10 @@ class TaggedCorpus:
         self.stored = stored.where(counts[stored.rows] > 0)
         self.reply_counts, self.reply_words = counts[self.stored.rows], words[usable]
         remembered = lru_cache(_LARGE_BAGS_KEPT)(self._tagged)  # each of its many examples asks for the whole bag
-        self.tagged: Sequence[TaggedBag] = Lazy(
+        self.tagged: Sequence[TaggedBag] = LazySequence(
             len(self.reply_counts), lambda i: (remembered if self.reply_counts[i] > _LARGE_BAG else self._tagged)(i)
         )
-        self.bags: Sequence[Bag] = Lazy(len(self.reply_counts), partial(self._bag, self.stored.bags))
+        self.bags: Sequence[Bag] = LazySequence(len(self.reply_counts), partial(self._bag, self.stored.bags))
         self.too_long = np.flatnonzero(chosen[owner] & (words > most_words))  # among all the table's replies
         self.untagged: str | None = next(iter(self._table["untagged"].filter(chosen).drop_null()[:1].to_pylist()), None)
 

@@ -43,7 +43,7 @@ def format_number(value: float, code: str) -> str:
     return (sign * bool(digits.strip("0., ")) + (before + digits + after).strip()).strip()
 
 
-def format_moment(value: Moment, code: str) -> str:
+def format_datetime(value: Moment, code: str) -> str:
     """Format a date or time by an Excel format code, such as `1 Mar` under `d mmm`."""
     moment = _as_datetime(value)
     tokens = _sections(_REGIONAL.get(code, code))[0]

@@ -36,7 +36,7 @@ def require_references(bags: Sequence[Bag]) -> None:
             raise UserError(f"Post {number} has no reference.")
 
 
-class _Answered:
+class _PostsWithReferences:
     """The posts that have references."""
 
     def __init__(self, bags: Sequence[Sequence[object]]) -> None:
@@ -45,11 +45,11 @@ class _Answered:
     def pick(self, items: Sequence[Item]) -> list[Item]:
         return [items[place] for place in self.places]
 
-    def spread(self, values: Any, fill: float = nan) -> np.ndarray:
+    def scatter(self, values: Any, fill: float = nan) -> np.ndarray:
         """Scatter these posts' values into an array over all the posts."""
-        spread = np.full((self._posts, *np.shape(values)[1:]), fill)
-        spread[self.places] = values
-        return spread
+        scatter = np.full((self._posts, *np.shape(values)[1:]), fill)
+        scatter[self.places] = values
+        return scatter
 
 
 class References:
@@ -58,28 +58,28 @@ class References:
     def __init__(self, posts: Sequence[Words], bags: Sequence[Sequence[Words]]) -> None:
         self.posts = posts
         self.bags = bags
-        self._answered = _Answered(bags)
+        self._answered = _PostsWithReferences(bags)
         self._sets = [[frozenset(reference) for reference in bag] for bag in bags if bag]
         self._others = overlap.draw_other_posts(len(self._sets))
 
     def tally(self, candidates: Sequence[Sequence[Words]]) -> Tally:
         """Compute for each post the metrics that need nothing but the replies' words."""
-        pick, spread = self._answered.pick, self._answered.spread
+        pick, scatter = self._answered.pick, self._answered.scatter
         replies = [group[0] if group else () for group in candidates]
         tally = Tally(replies)
         if self._sets:
-            tally.counts["bleu"] = spread(bleu_counts(pick(replies), pick(self.bags)), fill=0.0)
+            tally.counts["bleu"] = scatter(bleu_counts(pick(replies), pick(self.bags)), fill=0.0)
         sets = [frozenset(reply) for reply in pick(replies)]
         own = np.array(list(map(overlap.max_f1, sets, self._sets)))
         means: dict[str, Any] = {
-            "max_f1": spread(own),
-            "lift": spread(own - np.array(list(map(self._by_chance, sets, self._others)))),
+            "max_f1": scatter(own),
+            "lift": scatter(own - np.array(list(map(self._by_chance, sets, self._others)))),
             "echo": self.echoes(replies),
             "stutter": list(map(diversity.stutters, replies)),
         }
         if any(len(group) > 1 for group in candidates):
             groups = [[frozenset(reply) for reply in group] for group in candidates]
-            means["coverage"] = spread(list(map(overlap.coverage, pick(groups), self._sets)))
+            means["coverage"] = scatter(list(map(overlap.coverage, pick(groups), self._sets)))
             means["self_f1"] = [overlap.self_f1(group) if len(group) > 1 else nan for group in groups]
         tally.add_means(means)
         return tally
@@ -98,15 +98,15 @@ class ReferenceTexts:
 
     def __init__(self, bags: Sequence[Sequence[str]], splitter: Splitter) -> None:
         self._splitter = splitter
-        self._answered = _Answered(bags)
+        self._answered = _PostsWithReferences(bags)
         self._bags = self._answered.pick(bags)
         self._tokens = [rouge_tokens(bag, splitter) for bag in self._bags]
 
     def add_measures(self, tally: Tally, replies: Sequence[str]) -> None:
         if replies := self._answered.pick(replies):
-            tally.counts["chrf"] = self._answered.spread(chrf_counts(replies, self._bags), fill=0.0)
+            tally.counts["chrf"] = self._answered.scatter(chrf_counts(replies, self._bags), fill=0.0)
             rouge = list(map(rouge_l, rouge_tokens(replies, self._splitter), self._tokens))
-            tally.add_means({"rouge_l": self._answered.spread(rouge)})
+            tally.add_means({"rouge_l": self._answered.scatter(rouge)})
 
 
 class Scorer:

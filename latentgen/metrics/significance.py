@@ -99,14 +99,14 @@ def count_unequal(a: np.ndarray, b: np.ndarray, posts: np.ndarray | None = None)
 def paired_test(difference: float, draws: np.ndarray, unequal_posts: int) -> Comparison:
     """Run a two-sided paired bootstrap test of an observed difference, given its value on each resample."""
     draws = draws[~np.isnan(draws)]
-    strays = np.abs(draws - difference) * _small_sample_stretch(max(2, unequal_posts))
+    strays = np.abs(draws - difference) * _small_sample_correction(max(2, unequal_posts))
     as_far = int((strays >= abs(difference) - _ROUNDING).sum())
     # If the systems differ on only k posts, the p-value cannot be below a sign test's on k trials.
     floor = min(1.0, 2.0 ** (1 - unequal_posts))
     return Comparison(difference, percentile_interval(draws), max(floor, (as_far + 1) / (len(draws) + 1)))
 
 
-def _small_sample_stretch(posts: int) -> float:
+def _small_sample_correction(posts: int) -> float:
     """Return the factor that widens a normal interval to Student's, since resamples of a few posts vary too little."""
     from scipy.special import ndtri, stdtrit
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from latentgen.reports.columns import Column, cell_text, column_groups, method_note
 from latentgen.reports.console import plain
-from latentgen.reports.ratings.spreadsheet import inert
+from latentgen.reports.ratings.spreadsheet import escape_cell
 from latentgen.reports.scorecard import Entry, Scorecard
 
 _MARKDOWN_MARK = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+]|(?<=\d)[.)](?= )")
@@ -24,11 +24,14 @@ def as_csv(card: Scorecard) -> str:
     columns = _columns(card)
     rows = []
     for entry in card.entries:
-        row: dict[str, object] = {"system": inert(plain(entry.name).plain), "control": str(entry.is_control).lower()}
+        row: dict[str, object] = {
+            "system": escape_cell(plain(entry.name).plain),
+            "control": str(entry.is_control).lower(),
+        }
         for column in columns:
             row |= _figures(entry, column.measure)
         agreement = card.judge.agreement if card.judge else None
-        rows.append(row | {"judge_agreement": agreement, "signature": inert(plain(card.scorer.signature).plain)})
+        rows.append(row | {"judge_agreement": agreement, "signature": escape_cell(plain(card.scorer.signature).plain)})
     text = io.StringIO()
     filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     writer = csv.DictWriter(text, filled, extrasaction="ignore")

@@ -12,36 +12,38 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from latentgen.server.candidates_api import candidates_api
+from latentgen.server.conversation_service import ConversationService
 from latentgen.server.conversations_api import conversations_api, no_conversations_api
-from latentgen.server.desk import Desk
 from latentgen.server.generation import Generation
 from latentgen.server.guards import Guards
 from latentgen.server.openai_api import openai_api
-from latentgen.server.refusals import Refused, explain_faults
+from latentgen.server.refusals import ErrorResponse, add_error_handlers
 
 _STATIC = Path(__file__).with_name("static")
 mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs
 
 
-def create_app(generation: Generation, name: str, desk: Desk | None = None, api_key: str | None = None) -> FastAPI:
+def create_app(
+    generation: Generation, name: str, service: ConversationService | None = None, api_key: str | None = None
+) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with generation.batcher.running(), desk.running() if desk else nullcontext():
+        async with generation.batcher.running(), service.running() if service else nullcontext():
             yield
 
     app = FastAPI(
         title="latentgen",
         version=version("latentgen"),
         lifespan=lifespan,
-        responses={"4XX": {"model": Refused}, 503: {"model": Refused}},
+        responses={"4XX": {"model": ErrorResponse}, 503: {"model": ErrorResponse}},
         docs_url=None,  # FastAPI's own pages load their scripts from elsewhere
         redoc_url=None,
     )
     app.add_middleware(Guards, api_key=api_key)
-    explain_faults(app)
+    add_error_handlers(app)
     app.include_router(candidates_api(generation))
-    app.include_router(openai_api(generation, name, desk is not None))
-    app.include_router(conversations_api(desk, generation) if desk else no_conversations_api())
+    app.include_router(openai_api(generation, name, service is not None))
+    app.include_router(conversations_api(service, generation) if service else no_conversations_api())
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/health")

@@ -13,8 +13,8 @@ from latentgen.responder import Plan, Responder
 from latentgen.server.refusals import Refusal
 
 MOST_WAITING_BATCHES = 64
-_LULL = 0.002  # seconds without a new post, after which a partial batch is run
-_MOST_LULLS = 10
+_BATCH_WAIT = 0.002  # seconds without a new post, after which a partial batch is run
+_MOST_BATCH_WAITS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +82,11 @@ class Batcher:
                 self._arrived.clear()
                 await self._arrived.wait()
             # The clients of a finished batch come back one by one, so wait briefly for the batch to fill.
-            for _ in range(_MOST_LULLS):
+            for _ in range(_MOST_BATCH_WAITS):
                 if not self._waiting or len(self._waiting) >= self._waiting[0].plan.posts_at_once:
                     break
                 self._arrived.clear()
-                await asyncio.sleep(_LULL)
+                await asyncio.sleep(_BATCH_WAIT)
                 if not self._arrived.is_set():
                     break
             live = [job for job in self._waiting if not job.answer.done()]

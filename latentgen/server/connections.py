@@ -50,8 +50,8 @@ class ConnectionDeadlines:
 
         class Protocol(H11Protocol):
             def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-                self._ends = _ends(transport.get_extra_info("peername"), transport.get_extra_info("sockname"))
-                self._connection = connections[self._ends] = _Connection(transport)
+                self._endpoints = _endpoints(transport.get_extra_info("peername"), transport.get_extra_info("sockname"))
+                self._connection = connections[self._endpoints] = _Connection(transport)
                 self._connection.request.within(HEADER_SECONDS)
                 super().connection_made(transport)
 
@@ -69,7 +69,7 @@ class ConnectionDeadlines:
                 super().resume_writing()
 
             def connection_lost(self, exc: Exception | None) -> None:
-                connections.pop(self._ends, None)
+                connections.pop(self._endpoints, None)
                 self._connection.request.cancel()
                 self._connection.reading.cancel()
                 super().connection_lost(exc)
@@ -77,8 +77,8 @@ class ConnectionDeadlines:
         self.protocol = Protocol
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        ends = _ends(scope.get("client"), scope.get("server"))
-        if scope["type"] != "http" or (connection := self._connections.get(ends)) is None:
+        endpoints = _endpoints(scope.get("client"), scope.get("server"))
+        if scope["type"] != "http" or (connection := self._connections.get(endpoints)) is None:
             await self._app(scope, receive, send)
             return
         connection.open_requests += 1
@@ -87,10 +87,10 @@ class ConnectionDeadlines:
             await self._app(scope, receive, send)
         finally:
             connection.open_requests -= 1
-            if not connection.open_requests and ends in self._connections:
+            if not connection.open_requests and endpoints in self._connections:
                 connection.request.within(KEEP_ALIVE + HEADER_SECONDS)
 
 
-def _ends(client: Any, server: Any) -> tuple[Any, ...]:
+def _endpoints(client: Any, server: Any) -> tuple[Any, ...]:
     """A connection's two hosts and ports."""
     return (*(client or ())[:2], *(server or ())[:2])

@@ -14,7 +14,7 @@ from latentgen.conversation.policy.answers import EARLIER_TURNS
 from latentgen.conversation.policy.state import Action, Conversation, Message, Reason
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.turns import legible
-from latentgen.server.desk import Desk
+from latentgen.server.conversation_service import ConversationService
 from latentgen.server.generation import MOST_BATCHES, Generation, Options
 from latentgen.server.refusals import Refusal
 
@@ -58,11 +58,11 @@ class Event(BaseModel):
     reason: Reason | None
 
 
-class Heard(Event):
+class TurnResponse(Event):
     overdue: list[Event] = Field(description="A time-out that fired just before this message was read.")
 
 
-class Waiting(BaseModel):
+class Handover(BaseModel):
     conversation: str
     since: float
     reason: Reason | None
@@ -70,14 +70,14 @@ class Waiting(BaseModel):
     suggestions: list[Candidate]
 
 
-def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
+def conversations_api(service: ConversationService, generation: Generation) -> APIRouter:
     router = APIRouter(prefix="/v1")
 
     @router.post("/conversations/{name}/turns")
-    async def send_turn(name: Name, body: Turn) -> Heard:
+    async def send_turn(name: Name, body: Turn) -> TurnResponse:
         """Give the bot a user's message, and get its action and any replies. The first turn starts the conversation."""
-        *overdue, own = await desk.hear(name, body.text, body.seen)
-        return Heard.model_validate(own | {"overdue": overdue})
+        *overdue, own = await service.hear(name, body.text, body.seen)
+        return TurnResponse.model_validate(own | {"overdue": overdue})
 
     @router.get("/events")
     async def events(
@@ -86,7 +86,7 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
         wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait, if there is none yet.")] = 0,
     ) -> list[Event]:
         """All that has happened, oldest first. This is how to collect the replies that time-outs make."""
-        return list(map(Event.model_validate, await desk.events(after, conversation, wait)))
+        return list(map(Event.model_validate, await service.events(after, conversation, wait)))
 
     @router.get("/handovers")
     async def handovers(
@@ -94,37 +94,37 @@ def conversations_api(desk: Desk, generation: Generation) -> APIRouter:
         n: Annotated[int, Query(ge=0, le=10, description="Suggested replies for each.")] = 3,
         limit: Annotated[int, Query(ge=1, le=100, description="The most to list.")] = 20,
         offset: Annotated[int, Query(ge=0, le=_LARGEST_NUMBER, description="How many to skip.")] = 0,
-    ) -> list[Waiting]:
+    ) -> list[Handover]:
         """The conversations that await a person, longest wait first, with transcripts and suggested replies."""
-        waiting = await asyncio.to_thread(desk.store.waiting, limit, offset)
+        waiting = await asyncio.to_thread(service.store.waiting, limit, offset)
         bags, options = [_unanswered(conversation.transcript) for _, _, conversation in waiting], Options(n=n + 1)
         size, suggested = MOST_BATCHES * generation.plan(options).posts_at_once, []
         with suppress(Refusal):  # under overload, staff must still see who is waiting
             for start in range(0, len(bags) if n else 0, size):
                 suggested += await generation.answer_while_connected(request, bags[start : start + size], options)
 
-        def describe(name: str, since: float, conversation: Conversation, replies: list[Candidate]) -> Waiting:
+        def describe(name: str, since: float, conversation: Conversation, replies: list[Candidate]) -> Handover:
             reason, transcript = conversation.hand_over_reason, conversation.transcript
             said = {message.text for message in transcript}  # what the bot answered has already failed to help
             replies = [reply for reply in replies if reply.text not in said][:n]
-            return Waiting(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
+            return Handover(conversation=name, since=since, reason=reason, transcript=transcript, suggestions=replies)
 
         return [describe(*each, replies) for each, replies in zip(waiting, chain(suggested, repeat([])), strict=False)]
 
     @router.post("/conversations/{name}/release")
     async def release(name: Name) -> Event:
         """Give a conversation back to the bot."""
-        return Event.model_validate((await desk.release(name))[-1])
+        return Event.model_validate((await service.release(name))[-1])
 
     @router.get("/conversations/{name}")
     async def read_conversation(name: Name) -> Conversation:
         """A conversation's state and transcript."""
-        return await desk.read(name)
+        return await service.read(name)
 
     @router.delete("/conversations/{name}", status_code=204)
     async def delete_conversation(name: Name) -> None:
         """Erase a conversation and its events."""
-        await desk.delete(name)
+        await service.delete(name)
 
     return router
 

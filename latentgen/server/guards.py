@@ -54,7 +54,7 @@ class Guards:
             # Anyone may make a public request, so it is not counted as open and its body is not read.
             counted = not self._admit(scope, headers)
             self._open += counted
-            unread = [await _whole_body(headers, receive) if counted else {"type": "http.request"}]
+            unread = [await _read_body(headers, receive) if counted else {"type": "http.request"}]
         except Refusal as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         else:
@@ -74,7 +74,7 @@ class Guards:
         # DNS rebinding lets a page pass for the same origin, but it cannot know the key.
         if self._key is None and not is_loopback(_host_name(headers)):
             raise Refusal(403, "The Host header must be localhost or a loopback address, unless there is an API key.")
-        if _from_another_page(headers) and not (public and headers.get("sec-fetch-mode") == "navigate"):
+        if _is_cross_origin(headers) and not (public and headers.get("sec-fetch-mode") == "navigate"):
             raise Refusal(403, "Requests from other web pages (another Origin) are refused.")
         if self._key is not None and not public:
             scheme, _, given = headers.get("authorization", "").partition(" ")
@@ -97,14 +97,14 @@ def _host_name(headers: Headers) -> str:
         return ""
 
 
-def _from_another_page(headers: Headers) -> bool:
+def _is_cross_origin(headers: Headers) -> bool:
     """Whether the request is cross-origin. Sec-Fetch-Site comes first, since a proxy may rewrite Host."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
-async def _whole_body(headers: Headers, receive: Receive) -> Message:
+async def _read_body(headers: Headers, receive: Receive) -> Message:
     too_large = f"The body is larger than the limit of {MOST_BODY_BYTES:,} bytes."
     if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
         raise Refusal(413, too_large)

@@ -14,13 +14,13 @@ _LONGEST_MESSAGE = 1000  # it may quote the request
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
-class Fault(BaseModel):
+class ErrorDetail(BaseModel):
     message: str
     type: str
 
 
-class Refused(BaseModel):
-    error: Fault
+class ErrorResponse(BaseModel):
+    error: ErrorDetail
 
 
 class Refusal(Exception):
@@ -35,7 +35,7 @@ class Refusal(Exception):
         return Response(body, self.status, _HEADERS.get(self.status), "application/json")
 
 
-def explain_faults(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     for kind in (Refusal, UserError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
 

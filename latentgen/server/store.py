@@ -10,8 +10,8 @@ from typing import Any
 
 from latentgen.conversation.policy.state import Conversation
 from latentgen.conversation.policy.transitions import State
-from latentgen.conversation.privacy import make_private
 from latentgen.errors import UserError
+from latentgen.files.permissions import make_private
 from latentgen.files.versioned import check_version
 
 FORMAT_VERSION = 1

@@ -5,8 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 from latentgen.text.chinese_names import find_chinese_names
-from latentgen.text.cued import find_cued_addresses, find_cued_identifiers
 from latentgen.text.english_names import MOST_WORDS_IN_NAME, find_latin_names
+from latentgen.text.keyword_details import find_cued_addresses, find_cued_identifiers
 from latentgen.text.spans import MASK, Kind, blank_out, find_spans
 
 _IDENTIFIERS = {"code", "phone", "email", "link", "handle", "address"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import ClassVar, NamedTuple, Self, get_args
 
-from latentgen.text.spans import SPAN_MARK, Kind, find_spans, replace_spans, sparing_spans
+from latentgen.text.spans import SPAN_MARK, Kind, apply_outside_spans, find_spans, replace_spans
 
 
 class Tagged(NamedTuple):
@@ -35,7 +35,7 @@ class Language(ABC):
 
     def tidy(self, text: str) -> str:
         """The text as a careful person would type it, with its protected spans unchanged. Models use this form."""
-        return sparing_spans(self._tidy, " ".join(text.split()))
+        return apply_outside_spans(self._tidy, " ".join(text.split()))
 
     def _tidy(self, text: str) -> str:
         return self.normalize(text)

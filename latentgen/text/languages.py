@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from latentgen.errors import UserError
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
+from latentgen.text.english_detection import other_language
 from latentgen.text.given import Given
 from latentgen.text.language import Language
-from latentgen.text.latin import other_language
 
 # A language's first entry has its default tagger.
 LANGUAGES: list[Language] = [Chinese("jieba"), Chinese("rjieba"), English(), Given()]

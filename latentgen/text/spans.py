@@ -143,7 +143,7 @@ def blank_out(text: str, spans: Sequence[Span], filler: str = "\0") -> str:
     return replace_spans(text, spans, [filler * (end - start) for start, end, _ in spans]) if spans else text
 
 
-def sparing_spans(change: Callable[[str], str], text: str) -> str:
+def apply_outside_spans(change: Callable[[str], str], text: str) -> str:
     """Apply `change` to the text around its spans, each of which it sees as `SPAN_MARK`."""
     if not (spans := find_spans(text)):
         return change(text)

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from latentgen.corpus import examples, mapping, stored
+from latentgen.corpus import examples, parallel, stored
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Encoder, Examples
 from latentgen.corpus.stored import StoredBags, read_stored
@@ -18,7 +18,7 @@ BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LATENTGEN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(mapping, "CACHED_FROM", 1)
+    monkeypatch.setattr(parallel, "CACHED_FROM", 1)
     monkeypatch.setattr(stored, "_CACHED_FROM", 1)
 
 
@@ -41,7 +41,7 @@ def test_a_second_run_reads_the_cache(monkeypatch):
 def test_a_change_to_the_tagging_code_makes_the_cache_again(monkeypatch):
     tag(BAGS)
     monkeypatch.setattr(English, "tidy", lambda _, text: text.upper())
-    monkeypatch.setattr(mapping, "code_digest", lambda *_: "edited")
+    monkeypatch.setattr(parallel, "code_digest", lambda *_: "edited")
     assert tag(BAGS)[0].turns[0] == ["TEA", "?"]
 
 

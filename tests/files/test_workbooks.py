@@ -7,7 +7,7 @@ import pytest
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags, read_posts
-from latentgen.files.number_formats import format_moment, format_number
+from latentgen.files.number_formats import format_datetime, format_number
 
 SAMPLES = Path(__file__).parent / "samples"
 ACCOUNTING = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
@@ -91,4 +91,4 @@ def test_number_formats(value, code, shown):
     ],
 )
 def test_date_formats(value, code, shown):
-    assert format_moment(value, code) == shown
+    assert format_datetime(value, code) == shown

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from latentgen.server.app import create_app
-from latentgen.server.desk import Desk
+from latentgen.server.conversation_service import ConversationService
 from latentgen.server.generation import Generation
-from latentgen.server.listening import Server, listen
+from latentgen.server.http_server import Server, listen
 from latentgen.server.store import Store
 
 KEY = "a-key-for-tests-only"
@@ -65,8 +65,8 @@ def until(condition):
 def serving(responder, policy=None, database=None, api_key=None, **options):
     generation = Generation(responder, **options)
     with listen("127.0.0.1", 0, api_key) as listener, closing(Store(database)) if policy else nullcontext() as store:
-        desk = Desk(policy, store, generation) if policy else None
-        server = Server(create_app(generation, "toy", desk, api_key), desk and desk.wind_down)
+        service = ConversationService(policy, store, generation) if policy else None
+        server = Server(create_app(generation, "toy", service, api_key), service and service.begin_shutdown)
         thread = threading.Thread(target=server.run, args=[[listener]])
         client = Client(listener.getsockname()[1])
         thread.start()

@@ -8,7 +8,7 @@ import pytest
 
 from latentgen.cli.app import app
 from latentgen.errors import UserError
-from latentgen.server.listening import Server
+from latentgen.server.http_server import Server
 from tests.conversation.policy.scripted import Bot
 from tests.server.running import Client
 

@@ -8,7 +8,7 @@ import pytest
 
 from latentgen.conversation.policy.state import Conversation
 from latentgen.errors import UserError
-from latentgen.server.desk import Desk
+from latentgen.server.conversation_service import ConversationService
 from latentgen.server.store import Store
 from tests.conversation.policy.scripted import Bot
 from tests.server.running import answer_on, serving, until
@@ -108,17 +108,17 @@ def test_turns_at_once_are_all_kept_and_share_the_models_batches(start, gate):
 
 
 def test_a_yes_that_waited_behind_a_correction_does_not_confirm_it(start, bot, monkeypatch):
-    arrivals, hear, save = [], Desk.hear, Store.save
+    arrivals, hear, save = [], ConversationService.hear, Store.save
 
-    async def counted(desk, *turn):
+    async def counted(service, *turn):
         arrivals.append(turn)
-        return await hear(desk, *turn)
+        return await hear(service, *turn)
 
     def held(store, *change):
         until(lambda: len(arrivals) != 2)  # the correction is saved only when the yes has come
         return save(store, *change)
 
-    monkeypatch.setattr(Desk, "hear", counted)
+    monkeypatch.setattr(ConversationService, "hear", counted)
     monkeypatch.setattr(Store, "save", held)
     with start() as client:
         say(client, "ann", "send 5 to Ann")
@@ -187,7 +187,7 @@ def test_what_fails_changes_nothing_and_holds_up_no_other_time_out(start, bot, g
 
 
 def test_bad_turns_are_refused(start, monkeypatch):
-    monkeypatch.setattr("latentgen.server.desk.MOST_MESSAGES", 2)
+    monkeypatch.setattr("latentgen.server.conversation_service.MOST_MESSAGES", 2)
     with start() as client:
         for text, cause in [(" \0", "blank"), ("a" * 2001, "2000"), ("\ud83d", "half of a character")]:
             status, message = client.refusal("POST", "/v1/conversations/ann/turns", {"text": text})

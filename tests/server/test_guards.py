@@ -4,7 +4,7 @@ import pytest
 
 from latentgen.errors import UserError
 from latentgen.server.guards import MOST_BODY_BYTES
-from latentgen.server.listening import listen
+from latentgen.server.http_server import listen
 from tests.server.running import KEY, serving
 
 ASK = "POST", "/v1/candidates", {"post": "tea"}

@@ -8,7 +8,7 @@ from latentgen.errors import UserError
 from latentgen.text import tagging
 from latentgen.text.english import tagger_lexicon
 from latentgen.text.languages import detect_language, get_language
-from latentgen.text.spans import sparing_spans
+from latentgen.text.spans import apply_outside_spans
 from latentgen.training.data import demo_corpus
 
 CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.😀é_$@/:{}\ufffc"), max_size=30)
@@ -19,7 +19,7 @@ CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.�
 def test_words_with_their_spacing_rebuild_the_text(name, tagger, text):
     language = get_language(name, tagger)
     words, tags = language.tag(text)
-    assert "".join(words) == sparing_spans(language.normalize, " ".join(text.split()))
+    assert "".join(words) == apply_outside_spans(language.normalize, " ".join(text.split()))
     assert len(words) == len(tags)
     assert all(word.strip() for word in words)
 

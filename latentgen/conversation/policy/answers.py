@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from latentgen.candidate import Candidate
 from latentgen.conversation.acts.taxonomy import Tagged
-from latentgen.conversation.policy.details.finding import spells_out
-from latentgen.conversation.policy.intents import Intent, Intents, Wording, word
+from latentgen.conversation.policy.details.extraction import is_complete_request
+from latentgen.conversation.policy.intents import Intent, Intents, Wording, render
 from latentgen.conversation.policy.languages import Language
 from latentgen.conversation.policy.phrases import PHRASES
 from latentgen.errors import UserError
@@ -25,7 +25,7 @@ class Tagger(Protocol):
     def tag(self, texts: Sequence[str]) -> list[Tagged]: ...
 
 
-class Replier(Protocol):
+class ReplyGenerator(Protocol):
     """The part of `Responder` that the policy uses."""
 
     blueprint: "Blueprint"
@@ -33,7 +33,7 @@ class Replier(Protocol):
     def generate(self, post: str, *, context: Sequence[str] = ()) -> list[Candidate]: ...
 
 
-def listing(details: Mapping[str, str]) -> str:
+def format_details(details: Mapping[str, str]) -> str:
     """Format the details in brackets, to put after a question."""
     return f" ({', '.join(f'{name}: {value}' for name, value in details.items())})" if details else ""
 
@@ -42,7 +42,7 @@ def listing(details: Mapping[str, str]) -> str:
 class Answers:
     file: Intents = field(default_factory=Intents)
     tagger: Tagger | None = None  # of the file's intents
-    responder: Replier | None = None
+    responder: ReplyGenerator | None = None
 
     def __post_init__(self) -> None:
         if not self.file.intents and self.responder is None:
@@ -63,10 +63,10 @@ class Answers:
         found = [each for each in readings if each.act in self.file.intents and each.confidence >= threshold]
         if found:
             return max(found, key=lambda each: each.confidence).act
-        if name := self.file.with_example(texts[-1]):  # it may have been held out, to calibrate the classifier
+        if name := self.file.intent_of_example(texts[-1]):  # it may have been held out, to calibrate the classifier
             return name
         # Names and dates that the classifier has never seen can leave it in doubt about a complete request.
-        spelled = [name for name, intent in self.file.intents.items() if spells_out(intent, texts[-1])]
+        spelled = [name for name, intent in self.file.intents.items() if is_complete_request(intent, texts[-1])]
         return spelled[0] if len(spelled) == 1 else self.find_intent(texts[:-1], threshold)
 
     def generate(self, post: str, earlier: Sequence[str]) -> str | None:
@@ -78,11 +78,11 @@ class Answers:
     def confirmation(self, intent: Intent, details: Mapping[str, str], language: Language) -> str:
         """Return the question that asks the user to confirm the intent."""
         if not isinstance(intent.confirm, bool):
-            return word(intent.confirm, language, details)
-        return self.phrase("confirm", language) + listing(details)
+            return render(intent.confirm, language, details)
+        return self.phrase("confirm", language) + format_details(details)
 
     def phrase(self, name: str, language: Language) -> str:
         own: Wording = self.file.phrases.get(name, {})
         # If the file has one language, its own phrase is used whatever language the user writes in.
         wording = own if own and len(self.file.languages) == 1 else {**PHRASES[name], **own}
-        return word(wording, language, {})
+        return render(wording, language, {})

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 
 from latentgen.conversation.policy import affirmations
-from latentgen.conversation.policy.details.finding import TYPES
-from latentgen.conversation.policy.details.mentions import HAN, Mention, aligned
+from latentgen.conversation.policy.details.extraction import TYPES
+from latentgen.conversation.policy.details.mentions import HAN, Mention, fold_aligned
 from latentgen.conversation.policy.intents import Intent
 from latentgen.text.folding import fold
 
@@ -79,7 +79,7 @@ _NOT_YES = list(map(_tokens, affirmations.NOT_YES))
 
 def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset[Meaning]:
     """Parse the whole message into known phrases and return their meanings, or an empty set if that fails."""
-    tokens = tuple(map(_unstretched, tokens))
+    tokens = tuple(map(_collapse_letters, tokens))
     if any(tokens[start : start + len(phrase)] == phrase for phrase in _NOT_YES for start in range(len(tokens))):
         return frozenset()
     reached: dict[int, frozenset[Meaning]] = {0: frozenset()}  # by the fewest phrases, each as long as can be
@@ -94,7 +94,7 @@ def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset
     return reached.get(len(tokens), frozenset())
 
 
-def _unstretched(token: str) -> str:
+def _collapse_letters(token: str) -> str:
     """Return the known word that a drawn-out one, such as "yesss", stands for."""
     if token in _WORDS or not token.isalpha():
         return token
@@ -107,7 +107,7 @@ def _repetitions(intent: Intent, details: Mapping[str, str], question: str) -> d
     asked = _ASKED_VERB.search(fold(question))
     examples = {word for example in intent.examples for word in _tokens(example)}
     phrases = dict.fromkeys(_verb_phrases([asked[1]] if asked and asked[1] in examples else []), Meaning.COURTESY)
-    phrases |= dict.fromkeys(_stretches(_tokens(question), details), Meaning.COURTESY)
+    phrases |= dict.fromkeys(_question_spans(_tokens(question), details), Meaning.COURTESY)
     phrases |= dict.fromkeys(_verb_phrases(intent.verbs), Meaning.YES)
     marked = [f"{before}{_REPEATED}" for before in ("", "to ", "给", "向")]
     return phrases | dict.fromkeys(map(_tokens, marked), Meaning.COURTESY)
@@ -119,7 +119,7 @@ def _verb_phrases(verbs: Iterable[str]) -> Iterator[Phrase]:
         yield from (_tokens(verb + ending) for ending in _TURKISH_ENDINGS if verb[-1].isascii())
 
 
-def _stretches(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]:
+def _question_spans(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]:
     question = question[:_LONGEST_YES]
     values = [_tokens(value) for value in details.values()]
     spans = [(at, at + len(x)) for x in values for at in range(len(question)) if question[at : at + len(x)] == x]
@@ -141,7 +141,7 @@ def _mark_repeated(text: str, intent: Intent, details: Mapping[str, str]) -> str
         if detail.type and name in details and types.count(detail.type) == 1:
             find, same, _ = TYPES[detail.type]
             repeated += [mention for mention in find(text, True) if same(mention.value, details[name])]
-    marked = aligned(text)
+    marked = fold_aligned(text)
     for _, start, end in repeated:
         marked = marked[:start] + _REPEATED.ljust(end - start) + marked[end:]
     return marked

@@ -28,7 +28,7 @@ _THANKS = _cues(
 )
 
 
-def courtesy(text: str, *, under_way: bool) -> Event | None:
+def classify_courtesy(text: str, *, under_way: bool) -> Event | None:
     """Classify a greeting, thanks or goodbye, or return None. "İyi günler" is a goodbye only when `under_way`."""
     words = fold(text)
     if _GOODBYE.search(words):

@@ -12,7 +12,7 @@ Wording = Mapping[Language, str]  # one text, in one language or several
 PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
 
 
-def word(wording: Wording, language: Language, details: Mapping[str, str]) -> str:
+def render(wording: Wording, language: Language, details: Mapping[str, str]) -> str:
     """Fill in the template, in that language if it has it. One pass, so braces in a user's detail stay as they are."""
     template = wording.get(language) or next(iter(wording.values()))
     return PLACEHOLDER.sub(lambda match: details.get(match[1], match[0]), template)
@@ -48,7 +48,7 @@ class Intent:
         return not (self.details or self.confirm or self.hand_over)
 
     @property
-    def takes_no_time(self) -> bool:
+    def cannot_be_scheduled(self) -> bool:
         """Whether it is an action that cannot be scheduled, since none of its details could be a date or a time."""
         return bool(self.confirm and self.details) and all(detail.type for detail in self.details.values())
 
@@ -63,7 +63,7 @@ class Intents:
     out_of_scope: tuple[str, ...] = ()  # examples of what no intent answers
     yes_words: tuple[str, ...] = ()  # that confirm, besides the built-in ones
 
-    def with_example(self, text: str) -> str | None:
+    def intent_of_example(self, text: str) -> str | None:
         """The intent that has this very text among its examples."""
         return self._owners.get(_bare(text))
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from latentgen.conversation.policy.details.finding import TYPES
+from latentgen.conversation.policy.details.extraction import TYPES
 from latentgen.conversation.policy.intents import PLACEHOLDER, Detail, Intent, Intents, Wording
 from latentgen.conversation.policy.languages import LANGUAGES, Language, guess_language
-from latentgen.conversation.policy.outline import Outline, Place
 from latentgen.conversation.policy.phrases import PHRASES
+from latentgen.conversation.policy.yaml_file import Place, YamlFile
 from latentgen.corpus.turns import legible
 from latentgen.files.text import StrPath
 
@@ -20,12 +20,12 @@ _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 def read_intents(path: StrPath) -> Intents:
-    return _Reader(Outline(path)).read()
+    return _Reader(YamlFile(path)).read()
 
 
 class _Reader:
-    def __init__(self, outline: Outline) -> None:
-        self._content, self._fault = outline.content, outline.fault
+    def __init__(self, file: YamlFile) -> None:
+        self._content, self._error_at = file.content, file.error_at
         self._examples: dict[str, str | int] = {}  # each with its owner
         self._language: Language = "en"  # of texts that name none
 
@@ -33,9 +33,9 @@ class _Reader:
         top = self._fields(self._content, (), ["intents", "phrases", OUT_OF_SCOPE, "yes_words"], required=["intents"])
         named = self._fields(top["intents"], ("intents",))
         if not named:
-            raise self._fault(("intents",), "there are no intents.")
+            raise self._error_at(("intents",), "there are no intents.")
         if OUT_OF_SCOPE in named:
-            raise self._fault(("intents", OUT_OF_SCOPE), f"{OUT_OF_SCOPE} is a list of its own, beside `intents`.")
+            raise self._error_at(("intents", OUT_OF_SCOPE), f"{OUT_OF_SCOPE} is a list of its own, beside `intents`.")
         answers = (intent.get("answer") for intent in named.values() if isinstance(intent, dict))
         plain = " ".join(answer for answer in answers if isinstance(answer, str))
         self._language = guess_language(PLACEHOLDER.sub(" ", plain), least_evidence=3) or "en"
@@ -52,7 +52,7 @@ class _Reader:
         fields = self._fields(value, place, keys, required=keys[:2])
         examples = self._new_examples(fields["examples"], (*place, "examples"), place[-1])
         if len(examples) < 2:
-            raise self._fault((*place, "examples"), f"{_path(place)} needs a list of at least 2 examples.")
+            raise self._error_at((*place, "examples"), f"{_path(place)} needs a list of at least 2 examples.")
         details: dict[str, Detail] = {}
         for name, detail in self._fields(fields.get("details", {}), (*place, "details")).items():
             details[name] = self._detail(detail, (*place, "details", name), earlier=details)
@@ -68,20 +68,20 @@ class _Reader:
 
     def _detail(self, value: Any, place: Place, earlier: Collection[str]) -> Detail:
         if not PLACEHOLDER.fullmatch(f"{{{place[-1]}}}"):
-            raise self._fault(place, f"a detail's name is one word that starts with a letter, not '{place[-1]}'.")
+            raise self._error_at(place, f"a detail's name is one word that starts with a letter, not '{place[-1]}'.")
         if isinstance(value, str):
             return Detail(self._wording(value, place, earlier))
         fields = self._fields(value, place, ["ask", "type", "pattern", "any_answer"], required=["ask"])
         kind = self._text(fields["type"], (*place, "type")) if "type" in fields else None
         if kind is not None and kind not in TYPES:
-            raise self._fault((*place, "type"), f"there is no type {kind!r}. The types are: {', '.join(TYPES)}.")
+            raise self._error_at((*place, "type"), f"there is no type {kind!r}. The types are: {', '.join(TYPES)}.")
         try:
             patterns = tuple(map(re.compile, self._texts(fields.get("pattern", []), (*place, "pattern"))))
         except (re.error, OverflowError) as error:
-            raise self._fault((*place, "pattern"), f"the pattern is not a regular expression: {error}.") from None
+            raise self._error_at((*place, "pattern"), f"the pattern is not a regular expression: {error}.") from None
         any_answer = self._switch(fields.get("any_answer", not (patterns or kind)), (*place, "any_answer"))
         if not (patterns or kind or any_answer):
-            raise self._fault(
+            raise self._error_at(
                 place, f"nothing could give {_path(place)}: it needs a pattern, a type, or any_answer: true."
             )
         return Detail(self._wording(fields["ask"], (*place, "ask"), earlier), patterns, any_answer, kind)
@@ -90,7 +90,7 @@ class _Reader:
         examples = [self._text(legible(text), place) for text in self._texts(value, place)]
         for index, example in enumerate(examples):
             if (first := self._examples.setdefault(example.casefold(), owner)) != owner:
-                raise self._fault((*place, index), f"{example!r} is an example of both {first} and {owner}.")
+                raise self._error_at((*place, index), f"{example!r} is an example of both {first} and {owner}.")
         return tuple(dict.fromkeys(examples))
 
     def _wording(self, value: Any, place: Place, details: Collection[str] = ()) -> Wording:
@@ -102,7 +102,7 @@ class _Reader:
             for name in PLACEHOLDER.findall(text):
                 if name not in details:
                     known = f"It can use: {', '.join(details)}." if details else "It has no details to use."
-                    raise self._fault((*place, language), f"{_path(place)} uses {{{name}}}. {known}")
+                    raise self._error_at((*place, language), f"{_path(place)} uses {{{name}}}. {known}")
         return wording
 
     def _fields(
@@ -111,19 +111,19 @@ class _Reader:
         """Check that the value is a mapping with only these keys. A known key with no value counts as absent."""
         if not isinstance(value, dict):
             with_keys = f", with {' and '.join(required)}" if required else ""
-            raise self._fault(place, f"{_path(place)} must be made of `name: value` lines{with_keys}.")
+            raise self._error_at(place, f"{_path(place)} must be made of `name: value` lines{with_keys}.")
         if keys is None:
             if blank := [name for name in value if not name.strip()]:
-                raise self._fault((*place, blank[0]), f"{_path(place)} has an empty name.")
+                raise self._error_at((*place, blank[0]), f"{_path(place)} has an empty name.")
             return value
         for name in value:
             if name not in keys:
                 close = difflib.get_close_matches(name.lower(), list(keys), n=1)
                 hint = f"Did you mean '{close[0]}'?" if close else f"It takes: {', '.join(keys)}."
-                raise self._fault((*place, name), f"{_path(place)} cannot have {name!r}. {hint}")
+                raise self._error_at((*place, name), f"{_path(place)} cannot have {name!r}. {hint}")
         for name in required:
             if value.get(name) is None:
-                raise self._fault(place, f"{_path(place)} has no {name}.")
+                raise self._error_at(place, f"{_path(place)} has no {name}.")
         return {name: inner for name, inner in value.items() if inner is not None}
 
     def _texts(self, value: Any, place: Place) -> list[str]:
@@ -134,14 +134,14 @@ class _Reader:
     def _text(self, value: Any, place: Place) -> str:
         if isinstance(value, dict | list):
             hint = "Put it in quotes if it has a colon or starts with { or [."
-            raise self._fault(place, f"{_path(place)} must be text. {hint}")
+            raise self._error_at(place, f"{_path(place)} must be text. {hint}")
         if not (value and value.strip()):
-            raise self._fault(place, f"{_path(place)} has an empty text.")
+            raise self._error_at(place, f"{_path(place)} has an empty text.")
         return value.strip()
 
     def _switch(self, value: Any, place: Place) -> bool:
         if (switch := _SWITCHES.get(str(value).lower())) is None:
-            raise self._fault(place, f"{_path(place)} must be true or false.")
+            raise self._error_at(place, f"{_path(place)} must be true or false.")
         return switch
 
 

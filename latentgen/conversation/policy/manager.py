@@ -8,15 +8,15 @@ from typing import Any
 from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy.answers import Answers, Tagger
 from latentgen.conversation.policy.consent import is_plain_yes
-from latentgen.conversation.policy.courtesies import courtesy
-from latentgen.conversation.policy.details.reading import Reading, read_details
+from latentgen.conversation.policy.courtesies import classify_courtesy
 from latentgen.conversation.policy.details.times import find_times
+from latentgen.conversation.policy.details.updates import DetailUpdate, parse_update
 from latentgen.conversation.policy.languages import LANGUAGES, guess_language
-from latentgen.conversation.policy.problems import Detector, previous_turn_went_wrong
 from latentgen.conversation.policy.settings import PolicySettings
 from latentgen.conversation.policy.state import Action, Conversation, Message
 from latentgen.conversation.policy.steps import Steps
 from latentgen.conversation.policy.transitions import PENDING, TRANSITIONS, Event, State
+from latentgen.conversation.policy.trouble_check import Detector, previous_turn_went_wrong
 from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 
@@ -31,7 +31,7 @@ _EVENTS = {
     "AR": Event.REJECT,
 }
 # In these events the user says how the last turn went, so the trouble detector is not asked.
-_SETTLING = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
+_EXPLICIT_FEEDBACK = (Event.ACCEPT, Event.HALF_ACCEPT, Event.DETAIL, Event.THANKS, Event.GOODBYE, Event.WEAK)
 _WITHDRAWING = (Event.REJECT, Event.INCORRECT, Event.GOODBYE, Event.WEAK)
 _LONGEST_NAME = 2  # words, of about two characters in Chinese
 _INTERRUPTING = 0.8  # the confidence that another intent needs, to be found in a statement that could be an answer
@@ -89,18 +89,18 @@ class Policy:
         event = self._event(conversation, tagged)
         if self._misses_question(conversation, event, crossed or bool(outcomes)):
             return [*outcomes, self._fire(conversation, Event.CROSSED, tagged)]
-        if given := self._details(conversation, event, tagged):
+        if update := self._details(conversation, event, tagged):
             event = Event.DETAIL
         else:  # a name or a number says nothing of the language
             self._follow_language(conversation, text)
-        settled = event in _SETTLING or (event is Event.REJECT and conversation.state in PENDING)
+        settled = event in _EXPLICIT_FEEDBACK or (event is Event.REJECT and conversation.state in PENDING)
         if self.trouble and not settled and previous_turn_went_wrong(self.trouble, conversation.transcript):
             conversation.problems += 1
             if event is not Event.INCORRECT and (conversation.state, Event.TROUBLE) in TRANSITIONS:
                 event = Event.TROUBLE
         if conversation.state is State.ANSWERED and event not in (Event.INCORRECT, Event.TROUBLE):
             conversation.clarifications = 0  # only now is the answer known to have been of use
-        return [*outcomes, self._fire(conversation, event, tagged, given)]
+        return [*outcomes, self._fire(conversation, event, tagged, update)]
 
     def tick(self, conversation: Conversation) -> list[Outcome]:
         """Fire the time-out, if `conversation.deadline` has come. It is safe to call at any time."""
@@ -132,7 +132,7 @@ class Policy:
             return _EVENTS[tagged.act]
         replies = (message.action for message in reversed(conversation.transcript) if message.action)
         under_way = next(replies, Action.GREET) not in (Action.GREET, Action.CLOSE)
-        return courtesy(tagged.text, under_way=under_way) or (Event.THANKS if under_way else Event.GREETING)
+        return classify_courtesy(tagged.text, under_way=under_way) or (Event.THANKS if under_way else Event.GREETING)
 
     def _consents(self, conversation: Conversation, tagged: Tagged) -> bool:
         if (tagged.confidence if tagged.act == "AA" else 0) < self.settings.confirm_threshold:
@@ -155,34 +155,35 @@ class Policy:
         questions = (self.answers.confirmation(intent, conversation.details, language) for language in LANGUAGES)
         return crossed or not asked.startswith(tuple(questions))
 
-    def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> Reading:
+    def _details(self, conversation: Conversation, event: Event, tagged: Tagged) -> DetailUpdate:
         """Return the message's update to the details of the pending intent."""
         confirming = conversation.state is State.CONFIRMING
         if conversation.state not in PENDING or (confirming and event is Event.ACCEPT):
-            return Reading()
+            return DetailUpdate()
         text, intent = tagged.text, self.answers.file.intents[conversation.intent or ""]
-        reading = read_details(intent, conversation.details, text, answering=True)
+        update = parse_update(intent, conversation.details, text, answering=True)
         if event in _WITHDRAWING:
             # "No, 70" is a correction only where the bot will ask again. Elsewhere it could carry the intent out.
-            corrects = reading.corrects or (confirming and event in (Event.REJECT, Event.INCORRECT))
-            return reading if intent.confirm and reading.values and corrects else Reading()
+            corrects = update.corrects or (confirming and event in (Event.REJECT, Event.INCORRECT))
+            return update if intent.confirm and update.values and corrects else DetailUpdate()
         asked_for = self._intent_asked_for(event, text)
-        if asked_for not in (None, conversation.intent) and not (reading.corrects and reading.values):
-            return Reading()
+        if asked_for not in (None, conversation.intent) and not (update.corrects and update.values):
+            return DetailUpdate()
         missing, whole = intent.missing(conversation.details), text.rstrip(".!。！ ")
-        if not missing or missing[0] in reading.values or (reading.corrects and reading.values):
-            return reading
+        if not missing or missing[0] in update.values or (update.corrects and update.values):
+            return update
         detail = intent.details[missing[0]]
         if not (whole and detail.any_answer) or is_plain_yes(text, intent, {}, "", self.answers.file.yes_words):
-            return reading
-        if detail.type and (reading or find_times(text)):
-            return reading
+            return update
+        if detail.type and (update or find_times(text)):
+            return update
         # "12 High Street" is the address asked for, not a new amount; and a bare name is easily taken for a greeting.
-        if event in (Event.STATEMENT, Event.UNSURE) or (tagged.act == "OC" and not courtesy(text, under_way=True)):
-            return Reading({missing[0]: whole})
-        if tagged.act == "SR" and not (reading.values or asked_for):  # "I want a cheaper plan" may be the reason
-            return Reading({missing[0]: whole})
-        return reading
+        may_be_name = tagged.act == "OC" and not classify_courtesy(text, under_way=True)
+        if event in (Event.STATEMENT, Event.UNSURE) or may_be_name:
+            return DetailUpdate({missing[0]: whole})
+        if tagged.act == "SR" and not (update.values or asked_for):  # "I want a cheaper plan" may be the reason
+            return DetailUpdate({missing[0]: whole})
+        return update
 
     def _intent_asked_for(self, event: Event, text: str) -> str | None:
         # A name says nothing of an intent, though a classifier may find one in it.
@@ -203,13 +204,14 @@ class Policy:
         conversation: Conversation,
         event: Event,
         tagged: Tagged | None = None,
-        given: Reading | None = None,
+        update: DetailUpdate | None = None,
     ) -> Outcome:
         text = tagged.text if tagged else ""
-        steps = Steps(self.answers, self.settings, conversation, event, text, given or Reading())
-        move = getattr(steps, TRANSITIONS[conversation.state, event])()
+        steps = Steps(self.answers, self.settings, conversation, event, text, update or DetailUpdate())
+        result = getattr(steps, TRANSITIONS[conversation.state, event])()
         now = self.clock()
-        conversation.transcript += [Message(speaker="bot", text=x, time=now, action=move.action) for x in move.replies]
+        for reply in result.replies:
+            conversation.transcript.append(Message(speaker="bot", text=reply, time=now, action=result.action))
         waits = {State.COLLECTING: self.settings.timeout} | dict.fromkeys(PENDING, self.settings.expiry)
         conversation.deadline = now + waits[conversation.state] if conversation.state in waits else None
-        return Outcome(event, move.action, move.replies, conversation.state, move.intent, move.details, tagged)
+        return Outcome(event, result.action, result.replies, conversation.state, result.intent, result.details, tagged)

@@ -20,7 +20,7 @@ _ECHO_PRIOR = 3  # a word counts as unechoed this many times more, so that a rar
 _WEAK = 0.5  # the value of cues that come many at a time; the penalty then holds their weights tighter
 
 
-class Heard(NamedTuple):
+class TokenizedTurn(NamedTuple):
     """A turn split into words, with how far its n-best list agrees on each."""
 
     question: str
@@ -50,27 +50,27 @@ class Heard(NamedTuple):
         return self.best.union(self.rivals)
 
 
-_NOTHING = Heard("", "", frozenset(), [[]], frozenset(), {}, {})
+_NOTHING = TokenizedTurn("", "", frozenset(), [[]], frozenset(), {}, {})
 
 
 class Scene(NamedTuple):
     """A window of three turns: one and its neighbours. It holds no label, and nothing after the next turn."""
 
-    before: Heard
-    this: Heard
-    after: Heard | None
+    before: TokenizedTurn
+    this: TokenizedTurn
+    after: TokenizedTurn | None
 
     @property
     def has_lists(self) -> bool:
-        return all(len(heard.hypotheses) > 1 for heard in (self.this, self.after) if heard)
+        return all(len(tokenized.hypotheses) > 1 for tokenized in (self.this, self.after) if tokenized)
 
 
 def scenes(turns: Sequence[Turn], lists: bool) -> list[Scene]:
     """Return the window around each turn. Without `lists`, only the best hypotheses are used."""
-    heard = [Heard.of(turn, lists) for turn in turns]
+    tokenized = [TokenizedTurn.of(turn, lists) for turn in turns]
     return [
-        Scene(_NOTHING if before is None else heard[before], this, None if after is None else heard[after])
-        for this, before, after in zip(heard, *neighbours(turns), strict=True)
+        Scene(_NOTHING if before is None else tokenized[before], this, None if after is None else tokenized[after])
+        for this, before, after in zip(tokenized, *neighbours(turns), strict=True)
     ]
 
 
@@ -101,7 +101,7 @@ def own_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
         **_each(f"answer to {this.opening}", this.best),
         **{f"doubted:{word}": math.sqrt(share) for word, share in this.doubted.items()},
         **{f"rival:{word}": math.sqrt(share) for word, share in this.rivals.items()},
-        **_measures("this", _doubt(this, echo)),
+        **_measures("this", _uncertainty(this, echo)),
         **_measures("before", _change(before, this, echo)),
     }
 
@@ -125,60 +125,60 @@ def next_cues(scene: Scene, echo: Mapping[str, float]) -> Cues:
         **_each("ignored", this.best - after.prompt),
         **_each("assumed", after.prompt - this.prompt - this.best),
         **_each("repeated", this.bag & after.best),
-        **_measures("next", _doubt(after, echo)),
+        **_measures("next", _uncertainty(after, echo)),
         **_measures("after", _change(this, after, echo) | {"returns": _overlap(before.best, after.best)}),
     }
 
 
-def shape_cues(cues: Cues) -> Cues:
+def structure_cues(cues: Cues) -> Cues:
     """Keep the features of repetition and verification, which hold in any system. Lengths and echoes do not."""
     return {name: value for name, value in cues.items() if _SHAPE.fullmatch(name)}
 
 
-def _doubt(heard: Heard, echo: Mapping[str, float]) -> Cues:
+def _uncertainty(tokenized: TokenizedTurn, echo: Mapping[str, float]) -> Cues:
     """Return measures of the recogniser's uncertainty, above all about likely slot values."""
     return {
-        "hypotheses": math.log(len(heard.hypotheses)),
-        "length": math.log1p(len(heard.hypotheses[0])),
-        "most doubt": max(heard.doubted.values(), default=0.0),
-        "mean doubt": math.fsum(heard.doubted.values()) / max(len(heard.best), 1),
-        "rivals": math.log1p(len(heard.rivals)),
-        "all rivalry": math.log1p(math.fsum(heard.rivals.values())),
-        "most rivalry": max(heard.rivals.values(), default=0.0),
-        "key doubt": max((echo.get(word, 0.0) * share for word, share in heard.doubted.items()), default=0.0),
-        "key rivalry": max((echo.get(word, 0.0) * share for word, share in heard.rivals.items()), default=0.0),
-        "keys": math.log1p(math.fsum(echo.get(word, 0.0) for word in heard.best)),
-        "key": _key(heard.best, echo),
-        "key rival": _key(heard.rivals, echo),
-        "key prompted": _key(heard.best & heard.prompt, echo),
-        "key unprompted": _key(heard.best - heard.prompt, echo),
+        "hypotheses": math.log(len(tokenized.hypotheses)),
+        "length": math.log1p(len(tokenized.hypotheses[0])),
+        "most doubt": max(tokenized.doubted.values(), default=0.0),
+        "mean doubt": math.fsum(tokenized.doubted.values()) / max(len(tokenized.best), 1),
+        "rivals": math.log1p(len(tokenized.rivals)),
+        "all rivalry": math.log1p(math.fsum(tokenized.rivals.values())),
+        "most rivalry": max(tokenized.rivals.values(), default=0.0),
+        "key doubt": max((echo.get(word, 0.0) * share for word, share in tokenized.doubted.items()), default=0.0),
+        "key rivalry": max((echo.get(word, 0.0) * share for word, share in tokenized.rivals.items()), default=0.0),
+        "keys": math.log1p(math.fsum(echo.get(word, 0.0) for word in tokenized.best)),
+        "key": _max_echo(tokenized.best, echo),
+        "key rival": _max_echo(tokenized.rivals, echo),
+        "key prompted": _max_echo(tokenized.best & tokenized.prompt, echo),
+        "key unprompted": _max_echo(tokenized.best - tokenized.prompt, echo),
     }
 
 
-def _change(first: Heard, second: Heard, echo: Mapping[str, float]) -> Cues:
+def _change(first: TokenizedTurn, second: TokenizedTurn, echo: Mapping[str, float]) -> Cues:
     """Return measures of the overlap between one turn and the next."""
     echoed, repeated = first.best & second.prompt, first.best & second.best
     return {
         "same words": _overlap(first.best, second.best),
         "same bag": _overlap(first.bag, second.bag),
         "same prompt": _overlap(first.prompt, second.prompt),
-        "same spelling": _overlap(_spelling(first), _spelling(second)),
+        "same spelling": _overlap(_trigrams(first), _trigrams(second)),
         "echo": _overlap(first.best, second.prompt),
-        "key echoed": _key(echoed, echo),
-        "key newly echoed": _key(echoed - first.prompt, echo),
-        "key echoed and dropped": _key(echoed - second.best, echo),
-        "key ignored": _key(first.best - echoed, echo),
-        "key ignored and repeated": _key(repeated - echoed, echo),
-        "key repeated": _key(repeated, echo),
-        "key dropped": _key(first.best - repeated, echo),
-        "key added": _key(second.best - repeated, echo),
-        "key assumed": _key(second.prompt - first.prompt - first.best, echo),
-        "key rival echoed": _key(second.prompt.intersection(first.rivals), echo),
-        "key rival repeated": _key(second.best.intersection(first.rivals), echo),
+        "key echoed": _max_echo(echoed, echo),
+        "key newly echoed": _max_echo(echoed - first.prompt, echo),
+        "key echoed and dropped": _max_echo(echoed - second.best, echo),
+        "key ignored": _max_echo(first.best - echoed, echo),
+        "key ignored and repeated": _max_echo(repeated - echoed, echo),
+        "key repeated": _max_echo(repeated, echo),
+        "key dropped": _max_echo(first.best - repeated, echo),
+        "key added": _max_echo(second.best - repeated, echo),
+        "key assumed": _max_echo(second.prompt - first.prompt - first.best, echo),
+        "key rival echoed": _max_echo(second.prompt.intersection(first.rivals), echo),
+        "key rival repeated": _max_echo(second.best.intersection(first.rivals), echo),
     }
 
 
-def _key(group: Iterable[str], echo: Mapping[str, float]) -> float:
+def _max_echo(group: Iterable[str], echo: Mapping[str, float]) -> float:
     """Return the highest echo rate among the words, which is high if one is a slot value."""
     return max((echo.get(word, 0.0) for word in group), default=0.0)
 
@@ -191,13 +191,13 @@ def _measures(kind: str, values: Cues) -> Cues:
     return {f"{MEASURE}{kind}:{name}": value for name, value in values.items()}
 
 
-def _pairs(heard: Heard) -> Iterator[str]:
-    return map(" ".join, pairwise(["^", *heard.hypotheses[0], "$"]))
+def _pairs(tokenized: TokenizedTurn) -> Iterator[str]:
+    return map(" ".join, pairwise(["^", *tokenized.hypotheses[0], "$"]))
 
 
-def _spelling(heard: Heard) -> frozenset[str]:
+def _trigrams(tokenized: TokenizedTurn) -> frozenset[str]:
     """Return the letter trigrams, which words that were mistaken for each other tend to share."""
-    text = " ".join(heard.hypotheses[0])
+    text = " ".join(tokenized.hypotheses[0])
     return frozenset(text[start : start + 3] for start in range(len(text) - 2))
 
 

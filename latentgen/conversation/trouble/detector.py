@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
     familiar: bool = True  # whether the system spoke as in training; if not, the verdict is a rough one
 
 
-class Judge(Section):
+class ViewClassifier(Section):
     """A calibrated logistic model for one view of a turn."""
 
     threshold: float
@@ -52,11 +52,11 @@ class TroubleDetector(Section):
 
     echo_rates: dict[str, float]
     prompt_words: frozenset[str]
-    judges: dict[str, Judge]
+    judges: dict[str, ViewClassifier]
 
     @field_validator("judges")
     @classmethod
-    def _judges_any_turn(cls, judges: dict[str, Judge]) -> dict[str, Judge]:
+    def _judges_any_turn(cls, judges: dict[str, ViewClassifier]) -> dict[str, ViewClassifier]:
         if not {"text with next", "text alone", "shape with next", "shape alone"} <= judges.keys():
             raise ValueError("a judge is missing")
         return judges
@@ -75,7 +75,7 @@ class TroubleDetector(Section):
             return cls.model_validate(read_versioned(path, FORMAT_VERSION))
 
     def save_pretrained(self, folder: StrPath) -> None:
-        folder = vacant_folder(folder)
+        folder = require_empty_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         content = self.model_dump() | {"prompt_words": sorted(self.prompt_words)}
         write_versioned(folder / DETECTOR, FORMAT_VERSION, content, indent=None)
@@ -98,7 +98,7 @@ class TroubleDetector(Section):
         return Verdict(turn.dialogue, turn.turn, probability, probability > judge.threshold, familiar)
 
 
-def vacant_folder(name: StrPath) -> Path:
+def require_empty_folder(name: StrPath) -> Path:
     folder = local_path(name)
     if folder.is_file() or holds_files(folder):
         raise UserError(f"{name} is already in use, and saving might overwrite it. Give a new or empty folder.")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from latentgen.conversation.trouble.induction import RuleSearch
+from latentgen.conversation.trouble.rule_search import RuleSearch
 from latentgen.conversation.trouble.symbols import SymbolicClassifier
 
 

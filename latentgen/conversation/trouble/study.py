@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from latentgen.conversation.trouble.ib1 import IB1IG
 from latentgen.conversation.trouble.logs import Log, read_turns
 from latentgen.conversation.trouble.ripper import Ripper, Rule
-from latentgen.conversation.trouble.tasks import TASKS, PaperFeatures, Patterns, Task
+from latentgen.conversation.trouble.tasks import TASKS, PaperFeatures, Task, TaskData
 from latentgen.conversation.trouble.validation import Scores, Split, assign_folds, splits
 from latentgen.errors import UserError
 
@@ -66,7 +66,7 @@ def study_trouble(
     return Study(len(turns), len({turn.dialogue for turn in turns}), problems, results, rules)
 
 
-def _held_out(learner: Any, patterns: Patterns, parts: list[Split]) -> np.ndarray:
+def _held_out(learner: Any, patterns: TaskData, parts: list[Split]) -> np.ndarray:
     return cross_val_predict(learner, patterns.values, patterns.labels, cv=parts)
 
 
@@ -77,7 +77,7 @@ def _over_folds(labels: np.ndarray, predicted: np.ndarray, parts: list[Split]) -
     return Scores(*mean.filled(np.nan).tolist()), Scores(*spread.filled(np.nan).tolist())
 
 
-def _describe(rule: Rule, patterns: Patterns) -> str:
+def _describe(rule: Rule, patterns: TaskData) -> str:
     conditions = " and ".join(patterns.features[feature].describe(value) for feature, value in rule.conditions)
     verdict = f"{'problem' if rule.label else 'no problem'} ({rule.right}/{rule.wrong})"
     return f"if {conditions} then {verdict}" if conditions else f"otherwise {verdict}"

@@ -42,7 +42,7 @@ class Feature(NamedTuple):
         return f'"{self.word}" {"in" if value else "not in"} {when}'
 
 
-class Patterns(NamedTuple):
+class TaskData(NamedTuple):
     """One task's data. In `values`, a word is 0 or 1, and a question is its place in QUESTIONS from 1, or 0."""
 
     turns: np.ndarray  # the position in the log of each row's turn t
@@ -63,7 +63,7 @@ class PaperFeatures:
         for lag in range(1, HISTORY):
             self._questions[:, lag] = np.where(self._previous >= 0, self._questions[self._previous, lag - 1], 0)
 
-    def patterns(self, task: Task) -> Patterns:
+    def patterns(self, task: Task) -> TaskData:
         """Build a task's data. Tasks about the previous turn leave out each dialogue's first turn."""
         turns = np.arange(len(self._labels)) if task.target == "current" else np.flatnonzero(self._previous >= 0)
         blocks, features = [], []
@@ -76,4 +76,4 @@ class PaperFeatures:
                 blocks.append(self._bags[self._previous[turns] if lag else turns])
                 features += [Feature(lag, word) for word in self._lexicon]
         labels = self._labels[turns if task.target == "current" else self._previous[turns]]
-        return Patterns(turns, sparse.hstack(blocks, format="csr"), labels, features)
+        return TaskData(turns, sparse.hstack(blocks, format="csr"), labels, features)

@@ -21,9 +21,15 @@ from latentgen.conversation.trouble.cues import (
     next_cues,
     own_cues,
     scenes,
-    shape_cues,
+    structure_cues,
 )
-from latentgen.conversation.trouble.detector import Evidence, Judge, TroubleDetector, vacant_folder, view_name
+from latentgen.conversation.trouble.detector import (
+    Evidence,
+    TroubleDetector,
+    ViewClassifier,
+    require_empty_folder,
+    view_name,
+)
 from latentgen.conversation.trouble.logs import Log, read_turns
 from latentgen.conversation.trouble.turns import Turn
 from latentgen.conversation.trouble.validation import Scores, Split, assign_folds, splits
@@ -40,14 +46,14 @@ def train_trouble(
 ) -> TroubleDetector:
     """Train a detector on a labelled log, and save it if `out` names a new or empty folder."""
     if out is not None:
-        vacant_folder(out)
+        require_empty_folder(out)
     turns = _anonymised(read_turns(data, labelled=True, encoding=encoding))
     labels, folds = np.array([turn.problem for turn in turns]), assign_folds(turns, FOLDS, seed)
     texts = scenes(turns, lists=False)
     echo = echo_rates(texts)
     judges = {}
     for evidence, has_next, rows, cues in _views(scenes(turns, lists=True), texts, echo):
-        judges[view_name(evidence, has_next)] = _train_judge(cues, labels[rows], splits(folds[rows], labels[rows]))
+        judges[view_name(evidence, has_next)] = _train_classifier(cues, labels[rows], splits(folds[rows], labels[rows]))
     prompt_words = frozenset(word for scene in texts for word in scene.this.prompt)
     detector = TroubleDetector(echo_rates=echo, prompt_words=prompt_words, judges=judges)
     if out is not None:
@@ -120,14 +126,14 @@ def _views(
             yield "lists", has_next, listed, [_cues(lists[row], has_next, echo) for row in listed]
         cues = [_cues(texts[row], has_next, echo) for row in rows]
         yield "text", has_next, rows, cues
-        yield "shape", has_next, rows, list(map(shape_cues, cues))
+        yield "shape", has_next, rows, list(map(structure_cues, cues))
 
 
 def _cues(scene: Scene, has_next: bool, echo: dict[str, float]) -> Cues:
     return own_cues(scene, echo) | (next_cues(scene, echo) if has_next else {})
 
 
-def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -> Judge:
+def _train_classifier(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -> ViewClassifier:
     matrix = CueMatrix(cues)
     trials = []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a fit is judged by its held-out loss
@@ -143,7 +149,7 @@ def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -
     threshold = max(best_f1(labels, held_out) / 2, float(labels.mean()))
     validation = Scores.of(labels, held_out > threshold)._asdict() | {"brier": brier_score_loss(labels, held_out)}
     weights, bias = matrix.for_raw_cues(slope * model.coef_[0], slope * model.intercept_[0] + shift)
-    return Judge(threshold=threshold, validation=validation, bias=bias, weights=weights)
+    return ViewClassifier(threshold=threshold, validation=validation, bias=bias, weights=weights)
 
 
 def _calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from typing import Any
 from latentgen.errors import UserError
 from latentgen.files.document import Document
 from latentgen.files.limits import MAX_CELLS, MAX_MERGED_CELLS, check_unpacked_size
-from latentgen.files.number_formats import format_moment, format_number
+from latentgen.files.number_formats import format_datetime, format_number
 from latentgen.files.rows import Rows
 
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -86,5 +86,5 @@ def _as_shown(cell: Any) -> str:
         case int() | float():
             return format_number(value, cell.number_format)
         case datetime.date() | datetime.time() | datetime.timedelta():
-            return format_moment(value, cell.number_format)
+            return format_datetime(value, cell.number_format)
     return str(value)

@@ -24,10 +24,10 @@ def write_spreadsheet(path: Path, rows: Sequence[Sequence[str]]) -> None:
         return
     # Without the byte-order mark, Excel reads the file in the system's code page and garbles Chinese.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(inert, row) for row in rows)
+        csv.writer(file).writerows(map(escape_cell, row) for row in rows)
 
 
-def inert(cell: str) -> str:
+def escape_cell(cell: str) -> str:
     cell = _AFTER_SEMICOLON.sub("; ", cell)
     return f"'{cell}" if _NOT_TEXT.match(cell) else cell
 

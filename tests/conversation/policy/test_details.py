@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from latentgen.conversation.policy.details.finding import find_values
-from latentgen.conversation.policy.details.reading import read_details
+from latentgen.conversation.policy.details.extraction import find_values
+from latentgen.conversation.policy.details.updates import parse_update
 from latentgen.conversation.policy.intents_file import EXAMPLE, read_intents
 
 TRANSFER = read_intents(EXAMPLE).intents["transfer"]
@@ -48,4 +48,4 @@ _PIECES = "to |not |Tom|'ye| |$|5|,|.|给|转|五|百|块|on |May |İ|ß|ﬁ|and
 @settings(max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(_PIECES), max_size=10).map("".join))
 def test_any_text_can_be_read_and_no_value_is_blank(text):
-    assert all(value.strip() for value in read_details(TRANSFER, {"amount": "7", "payee": "Al"}, text).values.values())
+    assert all(value.strip() for value in parse_update(TRANSFER, {"amount": "7", "payee": "Al"}, text).values.values())

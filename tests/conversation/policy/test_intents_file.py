@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from latentgen import UserError
-from latentgen.conversation.policy.details.finding import find_values
+from latentgen.conversation.policy.details.extraction import find_values
 from latentgen.conversation.policy.intent_rows import intent_rows
 from latentgen.conversation.policy.intents_file import EXAMPLE, read_intents
 from latentgen.conversation.policy.languages import LANGUAGES

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from latentgen import Candidate, UserError
 from latentgen.conversation.policy.answers import Answers
-from latentgen.conversation.policy.courtesies import courtesy
+from latentgen.conversation.policy.courtesies import classify_courtesy
 from latentgen.conversation.policy.intents_file import EXAMPLE, read_intents
 from latentgen.conversation.policy.languages import LANGUAGES, guess_language
 from latentgen.conversation.policy.manager import Policy
 from latentgen.conversation.policy.phrases import PHRASES
-from latentgen.conversation.policy.problems import as_turns
 from latentgen.conversation.policy.state import Conversation
+from latentgen.conversation.policy.trouble_check import as_turns
 from tests.conversation.policy.scripted import SHOP, Bot, Keywords, Suspicious
 from tests.conversation.policy.test_transitions import CAUSED_BY, SAY
 
@@ -177,7 +177,9 @@ def test_unfit_parts_are_refused():
     ],
 )
 def test_courtesies(texts, at_first, later):
-    assert {(courtesy(text, under_way=False), courtesy(text, under_way=True)) for text in texts} == {(at_first, later)}
+    assert {(classify_courtesy(text, under_way=False), classify_courtesy(text, under_way=True)) for text in texts} == {
+        (at_first, later)
+    }
 
 
 def test_guessing_the_language():

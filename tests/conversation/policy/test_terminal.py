@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from latentgen import UserError
-from latentgen.conversation.terminal import Chat, Keyboard, open_conversation
+from latentgen.conversation.terminal import Chat, LineReader, open_conversation
 from tests.conversation.policy.scripted import Bot
 
 
@@ -16,7 +16,7 @@ def chat(tmp_path, capsys):
     def run(typed, encoding="utf-8", state=None, **options):
         (path := tmp_path / "typed").write_bytes(typed.encode(encoding))
         with path.open("rb") as file:
-            Chat(Bot().policy, open_conversation(state), Keyboard(file.fileno()), state, **options).run()
+            Chat(Bot().policy, open_conversation(state), LineReader(file.fileno()), state, **options).run()
         return capsys.readouterr().out
 
     return run
@@ -35,7 +35,7 @@ def test_collected_statements_are_acted_on_at_the_end_of_input(chat):
 
 def test_a_time_out_fires_while_waiting_for_input(monkeypatch, capsys):
     reader, writer = os.pipe()
-    chat = Chat(replace(Bot(timeout=0.01).policy, clock=time.time), open_conversation(None), Keyboard(reader))
+    chat = Chat(replace(Bot(timeout=0.01).policy, clock=time.time), open_conversation(None), LineReader(reader))
     states = []
 
     def type_on_once_answered(outcome):
@@ -44,7 +44,7 @@ def test_a_time_out_fires_while_waiting_for_input(monkeypatch, capsys):
             os.write(writer, b"bye\n")
             os.close(writer)
 
-    monkeypatch.setattr(chat, "_tell", type_on_once_answered)
+    monkeypatch.setattr(chat, "_print_outcome", type_on_once_answered)
     os.write(writer, b"about the fee\n")
     chat.run()
     os.close(reader)
@@ -81,7 +81,7 @@ def test_a_yes_that_was_typed_ahead_does_not_confirm_but_a_scripted_one_does(cap
     reader, writer = os.pipe()
     os.write(writer, b"send 5 to Ann\nyes\n")
     os.close(writer)
-    keyboard = Keyboard(reader)
+    keyboard = LineReader(reader)
     keyboard.is_terminal = True
     while keyboard.typed_ahead < 3:  # two lines and the end
         time.sleep(0.001)

@@ -2,7 +2,7 @@
 
 import re
 
-from latentgen.conversation.policy.details.mentions import BLANK, END, START, Mention, aligned, any_of, blank
+from latentgen.conversation.policy.details.mentions import BLANK, END, START, Mention, any_of, blank, fold_aligned
 from latentgen.conversation.policy.details.numbers import ALSO_WORDS, IN_WORDS, NUMBER_WORD, read_number
 from latentgen.conversation.policy.details.people import is_known_name
 from latentgen.conversation.policy.details.times import find_times
@@ -51,7 +51,7 @@ _HINT = any_of(
 
 def find_amounts(text: str, answering: bool = False) -> list[Mention]:
     """Find sums of money, each as the user wrote it, except that English and Turkish number words become digits."""
-    folded = blank(aligned(text), find_times(text))
+    folded = blank(fold_aligned(text), find_times(text))
     matches = [match for match in _AMOUNT.finditer(folded) if _is_whole(match)]
     has_currency = any(match["before"] or match["after"] for match in matches)
     return [
@@ -61,9 +61,9 @@ def find_amounts(text: str, answering: bool = False) -> list[Mention]:
     ]
 
 
-def speaks_of_amount(text: str) -> bool:
+def mentions_amount(text: str) -> bool:
     """Whether the text seems to be about an amount, even if none can be read from it."""
-    return bool(_HINT.search(blank(aligned(text), find_times(text))))
+    return bool(_HINT.search(blank(fold_aligned(text), find_times(text))))
 
 
 def same_amount(said: str, known: str) -> bool:
@@ -73,7 +73,7 @@ def same_amount(said: str, known: str) -> bool:
 
 
 def _parts(amount: str) -> tuple[str, str | None]:
-    folded = aligned(amount)
+    folded = fold_aligned(amount)
     for code, names in _CURRENCIES.items():
         if match := re.search(names, folded):
             return folded.replace(match[0], "").strip(), match[0] if code == "other" else code

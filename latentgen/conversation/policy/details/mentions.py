@@ -21,7 +21,7 @@ class Mention(NamedTuple):
     end: int
 
 
-def aligned(text: str) -> str:
+def fold_aligned(text: str) -> str:
     """Fold the text one character at a time, so that its offsets stay the same."""
     return "".join(folded if len(folded := fold(character)) == 1 else character for character in text)
 

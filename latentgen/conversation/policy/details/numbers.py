@@ -2,7 +2,7 @@
 
 import re
 
-from latentgen.conversation.policy.details.mentions import END, START, Mention, aligned
+from latentgen.conversation.policy.details.mentions import END, START, Mention, fold_aligned
 
 _SMALL = {
     word: step * place
@@ -46,7 +46,7 @@ def read_number(folded: str) -> int | None:
 
 def numbers_in_words(text: str) -> list[Mention]:
     """Find the numbers that are written in words, each with its value in digits."""
-    matches = (match for match in _IN_WORDS.finditer(aligned(text)) if match[0] not in ALSO_WORDS)
+    matches = (match for match in _IN_WORDS.finditer(fold_aligned(text)) if match[0] not in ALSO_WORDS)
     return [Mention(str(number), *match.span()) for match in matches if (number := read_number(match[0]))]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from latentgen.conversation.policy.details import names
-from latentgen.conversation.policy.details.mentions import BLANK, END, HAN, START, Mention, aligned, any_of, blank
+from latentgen.conversation.policy.details.mentions import BLANK, END, HAN, START, Mention, any_of, blank, fold_aligned
 from latentgen.conversation.policy.details.numbers import IN_WORDS
 from latentgen.conversation.policy.details.times import find_times
 from latentgen.conversation.policy.languages import guess_language
@@ -59,19 +59,19 @@ _HINT = any_of(
 
 def find_people(text: str, answering: bool = False) -> list[Mention]:
     """Names that the grammar marks as the recipient. In an answer or a correction, bare names count too."""
-    reader = _Reader(text)
-    found = [*reader.english(), *reader.turkish(), *reader.chinese(), *(reader.bare() if answering else ())]
+    finder = _NameFinder(text)
+    found = [*finder.english(), *finder.turkish(), *finder.chinese(), *(finder.bare() if answering else ())]
     kept: list[Mention] = []
     for mention in found:  # it grows, by the names that are listed after one
         if not any(mention.start < other.end and other.start < mention.end for other in kept):
             kept.append(mention)
-            found += reader.listed_after(mention)
+            found += finder.listed_after(mention)
     return sorted(kept, key=lambda mention: mention.start)
 
 
-def speaks_of_person(text: str) -> bool:
+def mentions_person(text: str) -> bool:
     """Whether the text seems to be about a recipient, even if none can be read from it."""
-    folded = blank(aligned(text), find_times(text))
+    folded = blank(fold_aligned(text), find_times(text))
     words = list(re.finditer(r"[a-z]+", folded))
     if _HINT.search(folded) or any(is_known_name(word[0]) for word in words):
         return True
@@ -90,12 +90,12 @@ def is_known_name(folded: str) -> bool:
 
 
 def same_person(said: str, known: str) -> bool:
-    return aligned(said) == aligned(known)
+    return fold_aligned(said) == fold_aligned(known)
 
 
-class _Reader:
+class _NameFinder:
     def __init__(self, text: str) -> None:
-        self._text, self._folded = text, blank(aligned(text), find_times(text))
+        self._text, self._folded = text, blank(fold_aligned(text), find_times(text))
 
     def english(self) -> Iterator[Mention]:
         for marker in _TO.finditer(self._folded):

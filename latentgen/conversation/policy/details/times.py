@@ -2,7 +2,7 @@
 
 import re
 
-from latentgen.conversation.policy.details.mentions import END, START, Mention, aligned
+from latentgen.conversation.policy.details.mentions import END, START, Mention, fold_aligned
 from latentgen.conversation.policy.details.numbers import IN_WORDS
 
 _MONTH = (
@@ -40,4 +40,4 @@ _TIME = re.compile(rf"{START}(?<![$€£¥₺])(?<!\d[.,])(?:{'|'.join(_SPACED)}
 
 
 def find_times(text: str) -> list[Mention]:
-    return [Mention(text[match.start() : match.end()], *match.span()) for match in _TIME.finditer(aligned(text))]
+    return [Mention(text[match.start() : match.end()], *match.span()) for match in _TIME.finditer(fold_aligned(text))]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.stored import Lazy, StoredBags
+from latentgen.corpus.stored import LazySequence, StoredBags
 from latentgen.files.cache import cached_table, code_digest
 from latentgen.text.language import Language
 from latentgen.text.tagging import in_chunks
@@ -29,7 +29,7 @@ def map_bags(
     """Apply `work` to chunks of bags, and return a table with a row for each bag."""
     bags, texts = stored.bags, count_texts(stored)
     size = max(1, _TEXTS_IN_CHUNK * len(bags) // texts)
-    chunks = Lazy(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
+    chunks = LazySequence(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
     return pa.Table.from_batches(list(in_chunks(work, language, chunks, texts)))
 
 

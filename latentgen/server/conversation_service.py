@@ -28,7 +28,7 @@ _RETRY = 5.0  # seconds before a time-out that failed is tried again
 
 
 class _BatchedResponder:
-    """A `Replier` that goes through the batcher, for a thread that is not the event loop's."""
+    """A `ReplyGenerator` that goes through the batcher, for a thread that is not the event loop's."""
 
     loop: asyncio.AbstractEventLoop
 
@@ -48,30 +48,30 @@ class _Queue:
     replies: int = 0  # that they have made
 
 
-class Desk:
+class ConversationService:
     def __init__(self, policy: Policy, store: Store, generation: Generation) -> None:
         self.store, self._responder = store, _BatchedResponder(generation)
         self._policy = replace(policy, answers=replace(policy.answers, responder=self._responder))
         self._pool = ThreadPoolExecutor(_AT_ONCE, "turn")
         self._queues: WeakValueDictionary[str, _Queue] = WeakValueDictionary()
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._closing = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._responder.loop = asyncio.get_running_loop()
-        timer = asyncio.create_task(self._keep_time())
+        timer = asyncio.create_task(self._poll_deadlines())
         try:
             yield
         finally:
-            self.wind_down()
+            self.begin_shutdown()
             await timer
             await asyncio.to_thread(self._pool.shutdown)  # a turn in progress still needs the event loop
 
-    def wind_down(self) -> None:
+    def begin_shutdown(self) -> None:
         """Fire no more time-outs, and answer the clients that are waiting for events."""
         self._closing = True
-        self._announce()
+        self._notify()
 
     async def hear(self, name: str, text: str, seen: int | None = None) -> list[Row]:
         """Handle a user's message. `seen` is the last event that they saw, so it answers no question after that."""
@@ -109,12 +109,12 @@ class Desk:
         """Return the events with an id above `after`, waiting up to `wait` seconds if there are none yet."""
         end = asyncio.get_running_loop().time() + wait
         while True:
-            news = self._news  # taken first, so that nothing saved during the query is missed
+            changed = self._changed  # taken first, so that nothing saved during the query is missed
             events = await asyncio.to_thread(self.store.events, after, name, MOST_EVENTS)
             if events or self._closing or (left := end - asyncio.get_running_loop().time()) <= 0:
                 return events
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), left)
+                await asyncio.wait_for(changed.wait(), left)
 
     async def _change(
         self, name: str, change: Callable[[Conversation], list[Outcome]], create: bool = False
@@ -131,7 +131,7 @@ class Desk:
         async with queue.lock:
             events = await asyncio.get_running_loop().run_in_executor(self._pool, apply)
             queue.replies += sum(len(event["replies"]) for event in events)
-        self._announce()
+        self._notify()
         return events
 
     def _load(self, name: str) -> Conversation:
@@ -139,11 +139,11 @@ class Desk:
             raise _unknown(name)
         return conversation
 
-    def _announce(self) -> None:
-        self._news.set()
-        self._news = asyncio.Event()
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
 
-    async def _keep_time(self) -> None:
+    async def _poll_deadlines(self) -> None:
         """Poll the store for due time-outs and fire them, including those that came while the server was down."""
         while not self._closing:
             try:

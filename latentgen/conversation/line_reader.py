@@ -11,7 +11,7 @@ _CHUNK = 1 << 20
 _LONGEST_WAIT = 3600.0  # seconds; a lock's timeout has an upper limit
 
 
-class Keyboard:
+class LineReader:
     """Lines of input, read by a thread so that waiting for one can time out, on any system."""
 
     def __init__(self, descriptor: int) -> None:

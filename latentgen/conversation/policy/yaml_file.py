@@ -13,7 +13,7 @@ Place = tuple[str | int, ...]  # keys and positions, from the top of the file
 _NULLS = ("", "~", "null")
 
 
-class Outline:
+class YamlFile:
     """A parsed file. Scalars stay text, since YAML would turn the examples `no` and `10:30` into False and 630."""
 
     def __init__(self, path: StrPath) -> None:
@@ -32,7 +32,7 @@ class Outline:
         except RecursionError:
             raise UserError(f"{self.name} contains itself, or is nested too deeply.") from None
 
-    def fault(self, place: Place, problem: str) -> UserError:
+    def error_at(self, place: Place, problem: str) -> UserError:
         while place and place not in self._lines:
             place = place[:-1]
         return UserError(f"{self.name}, line {self._lines.get(place, 1)}: {problem}")
@@ -49,11 +49,11 @@ class Outline:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self.fault(place, "a key must be a name. Put text that starts with { or [ in quotes.")
+                raise self.error_at(place, "a key must be a name. Put text that starts with { or [ in quotes.")
             name = _text(key)
             self._lines[(*place, name)] = key.start_mark.line + 1
             if name in mapping:
-                raise self.fault((*place, name), f"'{name}' is given twice.")
+                raise self.error_at((*place, name), f"'{name}' is given twice.")
             mapping[name] = self._value(value, (*place, name))
         return mapping
 

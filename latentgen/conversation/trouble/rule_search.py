@@ -49,12 +49,12 @@ class RuleSearch:
     def _extend(self, rules: list[Conditions]) -> list[Conditions]:
         """Add rules for the positive rows that are not yet covered."""
         covered = self._any_covers(rules)
-        shortest = self._bits(rules, covered)
+        shortest = self._description_length(rules, covered)
         while (self.positive & ~covered).any():
             growing, pruning = self._split(~covered)
             rule = self._prune_for_precision(self._grow((), growing), pruning)
             gained = self.covers(rule) & ~covered
-            bits = self._bits([*rules, rule], covered | gained)
+            bits = self._description_length([*rules, rule], covered | gained)
             if not rule or bits > shortest + _SURPLUS_BITS or 2 * _count(gained & self.positive) <= _count(gained):
                 break
             rules, covered, shortest = [*rules, rule], covered | gained, min(shortest, bits)
@@ -70,7 +70,7 @@ class RuleSearch:
 
         def bits(variant: Conditions) -> float:
             kept = self._simplify([*earlier, variant, *later], first=position + 1)
-            return self._bits(kept, self._any_covers(kept))
+            return self._description_length(kept, self._any_covers(kept))
 
         return min(variants, key=bits)
 
@@ -78,10 +78,10 @@ class RuleSearch:
         """Drop the rules that cost more bits than they save, from the last back to `first`."""
         masks, kept = [self.covers(rule) for rule in rules], list(rules)
         coverage = sum(masks, np.zeros(len(self.positive), np.int32))
-        shortest = self._bits(kept, coverage > 0)
+        shortest = self._description_length(kept, coverage > 0)
         for position in reversed(range(first, len(rules))):
             without, remaining = kept[:position] + kept[position + 1 :], coverage - masks[position]
-            if (bits := self._bits(without, remaining > 0)) <= shortest:
+            if (bits := self._description_length(without, remaining > 0)) <= shortest:
                 kept, coverage, shortest = without, remaining, bits
         return kept
 
@@ -144,7 +144,7 @@ class RuleSearch:
     def _any_covers(self, rules: list[Conditions]) -> np.ndarray:
         return np.logical_or.reduce([np.zeros_like(self.positive), *map(self.covers, rules)])
 
-    def _bits(self, rules: list[Conditions], covered: np.ndarray) -> float:
+    def _description_length(self, rules: list[Conditions], covered: np.ndarray) -> float:
         """Return the description length of the rules, and of the list of rows that they get wrong."""
         total, positives = len(covered), _count(self.positive)
         inside, right = _count(covered), _count(covered & self.positive)

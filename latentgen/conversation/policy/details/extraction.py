@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from latentgen.conversation.policy.details.amounts import find_amounts, same_amount, speaks_of_amount
-from latentgen.conversation.policy.details.mentions import Mention, aligned, blank, is_denied
+from latentgen.conversation.policy.details.amounts import find_amounts, mentions_amount, same_amount
+from latentgen.conversation.policy.details.mentions import Mention, blank, fold_aligned, is_denied
 from latentgen.conversation.policy.details.numbers import with_digits
-from latentgen.conversation.policy.details.people import find_people, same_person, speaks_of_person
+from latentgen.conversation.policy.details.people import find_people, mentions_person, same_person
 from latentgen.conversation.policy.details.times import find_times
 from latentgen.conversation.policy.intents import Detail, Intent
 
@@ -17,12 +17,12 @@ LONGEST_SEARCHED = 1000  # characters, so that a careless pattern cannot be kept
 class DetailType(NamedTuple):
     find: Callable[[str, bool], list[Mention]]  # the flag says that the text answers a question
     same: Callable[[str, str], bool]
-    is_spoken_of: Callable[[str], bool]
+    is_mentioned: Callable[[str], bool]
 
 
 TYPES = {
-    "amount": DetailType(find_amounts, same_amount, speaks_of_amount),
-    "person": DetailType(find_people, same_person, speaks_of_person),
+    "amount": DetailType(find_amounts, same_amount, mentions_amount),
+    "person": DetailType(find_people, same_person, mentions_person),
 }
 
 
@@ -36,12 +36,12 @@ def find_values(intent: Intent, names: Sequence[str], text: str, answering: bool
     return {name: values for name in names if (values := found[name] or in_digits[name])}
 
 
-def spells_out(intent: Intent, text: str) -> bool:
+def is_complete_request(intent: Intent, text: str) -> bool:
     """Whether the text has a verb of an intent that asks for confirmation, and every one of its details."""
     if not (intent.confirm and intent.verbs and len(intent.details) > 1):
         return False
-    verbs = "|".join(re.escape(aligned(verb)) for verb in intent.verbs)
-    has_verb = re.search(f"(?<![a-z])(?:{verbs})", aligned(text[:LONGEST_SEARCHED]))
+    verbs = "|".join(re.escape(fold_aligned(verb)) for verb in intent.verbs)
+    has_verb = re.search(f"(?<![a-z])(?:{verbs})", fold_aligned(text[:LONGEST_SEARCHED]))
     return bool(has_verb) and len(find_values(intent, list(intent.details), text)) == len(intent.details)
 
 
@@ -50,7 +50,7 @@ def same_value(detail: Detail, said: str, known: str) -> bool:
 
 
 def _find(intent: Intent, names: Sequence[str], text: str, answering: bool) -> dict[str, list[str]]:
-    folded, times = aligned(text), find_times(text)
+    folded, times = fold_aligned(text), find_times(text)
     mentions = {name: list(_mentions(intent.details[name], text, times, answering)) for name in names}
     taken: list[Mention] = []
     found: dict[str, list[str]] = {name: [] for name in names}

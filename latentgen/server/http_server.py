@@ -39,9 +39,9 @@ def url_of(listener: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    """A uvicorn server that calls `wind_down` before it waits for open requests, so that long polls end."""
+    """A uvicorn server that calls `begin_shutdown` before it waits for open requests, so that long polls end."""
 
-    def __init__(self, app: ASGIApp, wind_down: Callable[[], None] | None = None) -> None:
+    def __init__(self, app: ASGIApp, begin_shutdown: Callable[[], None] | None = None) -> None:
         deadlines = ConnectionDeadlines(app)
         config = uvicorn.Config(
             deadlines,
@@ -56,9 +56,9 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=_GRACE,
         )
         super().__init__(config)
-        self.app, self._wind_down = app, wind_down
+        self.app, self._begin_shutdown = app, begin_shutdown
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        if self._wind_down:
-            self._wind_down()
+        if self._begin_shutdown:
+            self._begin_shutdown()
         await super().shutdown(sockets)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from latentgen.errors import UserError
+from latentgen.files.atomic import write_atomically
 from latentgen.files.encoding import decode
 from latentgen.files.limits import check_unpacked_size
 
@@ -70,3 +71,13 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 def read_lines(path: StrPath, encoding: str | None = None) -> list[str]:
     """Every line, blank ones included."""
     return list(iter_lines(read_text(path, encoding)))
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write a UTF-8 file atomically, making its folder if need be."""
+    target = local_path(path)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, text.encode(errors="replace"))
+    except OSError as error:
+        raise UserError(f"{path}: the file cannot be written ({error.strerror}).") from None

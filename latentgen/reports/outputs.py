@@ -1,14 +1,12 @@
 """The files that a scorecard is written to. Their names are checked before any work is done."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from latentgen.errors import UserError
-from latentgen.files.atomic import write_atomically
-from latentgen.files.text import StrPath, local_path
+from latentgen.files.text import StrPath, local_path, write_text
 from latentgen.reports.curves import Logs
 from latentgen.reports.page import write_report
 from latentgen.reports.per_post import per_post_lines
@@ -50,16 +48,18 @@ class Outputs(NamedTuple):
         self, scorecard: Scorecard, logs: Logs | None = None, orders: Mapping[str, Sequence[int]] | None = None
     ) -> None:
         """Write each file, even if another fails. `logs` adds training curves; `orders` is as in `per_post_lines`."""
-        faults: list[str] = []
-        if self.per_post is not None:
-            with _noting_faults(self.per_post, faults):
-                _write(self.per_post, "".join(per_post_lines(scorecard, orders or {})))
-        if self.table is not None:
-            with _noting_faults(self.table, faults):
-                _write(self.table, TABLE_FORMATS[Path(self.table).suffix.lower()](scorecard))
-        if self.report is not None:
-            with _noting_faults(self.report, faults):
-                write_report(self.report, scorecard, logs)
+        writers: list[Callable[[StrPath], None]] = [
+            lambda path: write_report(path, scorecard, logs),
+            lambda path: write_text(path, TABLE_FORMATS[Path(path).suffix.lower()](scorecard)),
+            lambda path: write_text(path, "".join(per_post_lines(scorecard, orders or {}))),
+        ]
+        faults = []
+        for path, write in zip(self, writers, strict=True):
+            try:
+                if path is not None:
+                    write(path)
+            except UserError as error:
+                faults.append(str(error))
         if faults:
             raise OutputError("\n".join(faults), scorecard)
 
@@ -72,20 +72,3 @@ def _files(argument: object) -> Iterator[Path]:
     elif isinstance(argument, Mapping | list | tuple) and len(argument) <= _MOST_FILES:
         for item in argument.values() if isinstance(argument, Mapping) else argument:
             yield from _files(item)
-
-
-def _write(path: StrPath, text: str) -> None:
-    target = local_path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, text.encode(errors="replace"))
-
-
-@contextmanager
-def _noting_faults(path: StrPath, faults: list[str]) -> Iterator[None]:
-    """One file that fails does not stop the others."""
-    try:
-        yield
-    except OSError as error:
-        faults.append(f"{path}: the file cannot be written ({error.strerror}).")
-    except UserError as error:
-        faults.append(str(error))

@@ -7,8 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from latentgen.candidate import Candidate
-from latentgen.errors import UserError
-from latentgen.files.text import StrPath, local_path
+from latentgen.files.text import StrPath, write_text
 from latentgen.metrics.measures import best_candidates
 from latentgen.metrics.units import Splitter
 from latentgen.reports import curves
@@ -61,12 +60,7 @@ def write_report(path: StrPath, scorecard: Scorecard, logs: curves.Logs | None =
             "posts": _posts(scorecard, measures),
         },
     )
-    target = local_path(path)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise UserError(f"{path}: the report cannot be written ({error.strerror}).") from None
+    write_text(path, page)
 
 
 def _caveats(scorecard: Scorecard, on_dev: bool) -> Iterator[str]:

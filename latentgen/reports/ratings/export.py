@@ -8,14 +8,13 @@ from pathlib import Path
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.reading import read_posts, read_references
 from latentgen.errors import UserError
-from latentgen.files.text import StrPath, name_of
+from latentgen.files.text import StrPath
 from latentgen.metrics.measures import Candidates, best_candidates
 from latentgen.reports.ratings.key import CRITERIA, Item, Key
 from latentgen.reports.ratings.spreadsheet import write_spreadsheet
-from latentgen.reports.replies import match_posts, read_files
-from latentgen.reports.scoring import language_of
+from latentgen.reports.replies import read_files
+from latentgen.reports.scoring import language_of, matched_bags
 from latentgen.text.languages import get_language
 
 EMPTY_REPLY = "(empty reply)"
@@ -42,14 +41,7 @@ def export_sheet(
     refuse_existing(sheet, key_file)
 
     read = read_files(hypotheses, columns, encoding)
-    if refs:
-        bags, source = read_references(refs, posts, columns, encoding), name_of(refs[0])
-    elif posts:
-        bags, source = read_posts(posts, columns, encoding), name_of(posts)
-    else:
-        first = next(iter(read.values()))
-        bags, source = [Bag("")] * len(first.candidates), first.source
-    bags = match_posts(read.values(), bags, source)
+    bags = matched_bags(list(read.values()), list(map(Path, refs)) or None, posts, columns, encoding)
     systems: dict[str, Candidates] = {name: replies.candidates for name, replies in read.items()}
     if human:
         # In the form that models write, or tags and tokenised spacing would give the references away.

@@ -13,8 +13,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentgen.corpus.chat_logs import LogLayout, find_log_layout, holds_roles, log_exchanges
+from latentgen.corpus.chat_logs import SAMPLE, LogLayout, find_log_layout, holds_roles, log_exchanges
 from latentgen.corpus.columns import (
+    HEADER_SEARCH,
     Columns,
     Layout,
     find_layout,
@@ -34,8 +35,6 @@ from latentgen.files.rows import Numbered, Rows
 
 logger = logging.getLogger(__name__)
 
-_HEADER_SEARCH = 20  # filled rows; titles and notes may stand above the header
-_SAMPLE = 200
 _BY_NUMBER = "--columns post=1,response=2"
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?|\d+[-/.]\d+[-/.]\d+,?[ T]\d+:\d\d.{0,14}")  # or a date with its time
 _IDENTIFIER = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|id|ID")
@@ -57,7 +56,7 @@ class NoHeaderError(UserError):
 
 def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | None:
     candidates = []
-    for index, number, cells in islice(_filled(rows), _HEADER_SEARCH):
+    for index, number, cells in islice(_filled(rows), HEADER_SEARCH):
         header = Header(index, cells, find_layout(cells, columns, f"{rows.title}, {rows.unit} {number}"))
         candidates.append(header)
         # Below the first row, a lone word such as "dialogue" is not enough to make a header.
@@ -76,7 +75,7 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
     # A cell that holds a column's number is no header.
     if not numbered_layout(columns) and (header := find_header(rows, columns, needs_replies)):
         return _below_header(rows, header, log)
-    sample = [cells for _, _, cells in islice(_filled(rows), _SAMPLE)]
+    sample = [cells for _, _, cells in islice(_filled(rows), SAMPLE)]
     if not sample:
         return iter(())
     if layout := numbered_layout(columns):
@@ -87,7 +86,7 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
     if not columns and any(map(holds_roles, zip(*sample, strict=False))):
         raise NoHeaderError(f"{rows.title}: this is a chat log, but no header names its columns. {ADVICE}.")
     if rows.shape == "table" or columns or _looks_like_header(sample[0]):
-        names = max(sample[:_HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
+        names = max(sample[:HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
         raise NoHeaderError(f"{rows.title}: {missing_columns(names, columns)}, or by number as {_BY_NUMBER}.")
     if _holds_dialogues(rows):
         _refuse_numbers(rows, sample)
@@ -98,8 +97,8 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
 
 def find_log_header(rows: Rows, needs_replies: bool) -> tuple[int, list[str], LogLayout] | None:
     """Return the header's row, names and layout if the table is a chat log, with one message a row."""
-    start = list(islice(_filled(rows), _SAMPLE))
-    for place, (index, _, names) in enumerate(start[:_HEADER_SEARCH]):
+    start = list(islice(_filled(rows), SAMPLE))
+    for place, (index, _, names) in enumerate(start[:HEADER_SEARCH]):
         if len(_texts(names)) > 1 and all(_LOG_HEADING.fullmatch(name) for name in names):
             sample = [dict(zip(names, cells, strict=False)) for _, _, cells in start[place + 1 :]]
             if layout := find_log_layout(sample, needs_replies):
@@ -223,7 +222,7 @@ def _looks_like_header(cells: list[str]) -> bool:
 
 
 def _usual_width(rows: Rows) -> int:
-    return Counter(len(cells) for _, _, cells in islice(_filled(rows), _SAMPLE)).most_common(1)[0][0]
+    return Counter(len(cells) for _, _, cells in islice(_filled(rows), SAMPLE)).most_common(1)[0][0]
 
 
 def _filled(rows: Rows) -> Iterator[tuple[int, int, list[str]]]:

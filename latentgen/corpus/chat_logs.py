@@ -18,7 +18,7 @@ from latentgen.files.rows import Rows
 
 logger = logging.getLogger(__name__)
 
-SAMPLE = 200  # rows that tell a log from a table of pairs
+SAMPLE = 200  # rows from which a table's layout is told
 
 _TEXT = re.compile(
     r"(?:message|msg|str|comment)?(?:text|content|body)|message|msg|utterance|value|(?:消息|聊天)?内容|消息|文本"

@@ -9,6 +9,7 @@ from latentgen.errors import UserError
 
 Columns = Mapping[str, str]
 
+HEADER_SEARCH = 20  # filled rows; titles and notes may stand above the header
 # Each role's names, from the surest to the loosest. A looser name counts only where no surer one is present.
 _NAMES = {
     "post": (

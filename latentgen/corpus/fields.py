@@ -6,15 +6,13 @@ from itertools import chain, islice
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from latentgen.corpus.columns import Columns, listed, plain_name
+from latentgen.corpus.columns import HEADER_SEARCH, Columns, listed, plain_name
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.sources import Source, open_source
 from latentgen.errors import UserError
 from latentgen.files.document import Document
 from latentgen.files.formats import delimited
 from latentgen.files.rows import Rows
-
-_HEADER_SEARCH = 20  # filled rows; titles and notes may stand above the header
 
 Values = dict[str, Any]  # by role
 
@@ -61,7 +59,7 @@ class Fields(NamedTuple):
             header, layout = None, {role: int(name) - 1 for role, name in self.columns.items()}
         elif first := next(filled, None):
             place = log.place
-            header = next((row for row in chain([first], islice(filled, _HEADER_SEARCH)) if not self._fault(row)), None)
+            header = next((row for row in chain([first], islice(filled, HEADER_SEARCH)) if not self._fault(row)), None)
             if header is None:
                 raise UserError(f"{place}: {self._fault(first)}.")
             layout = self._layout(header)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.parallel import cached_for_corpus, map_bags
 from latentgen.corpus.splitting import post_key
-from latentgen.corpus.stored import StoredBags
+from latentgen.corpus.stored import TEXTS, StoredBags
 from latentgen.corpus.tagged import turns_of
 from latentgen.files.limits import MAX_TURNS
 from latentgen.text.language import Language
@@ -24,10 +24,9 @@ from latentgen.text.spans import MASK
 
 PUBLIC_FROM = 5  # conversations
 _TURNS_BETWEEN_BAGS = 6  # at most, from one reply of a conversation to the next
-_TEXTS = pa.list_(pa.string())
-_DETAILS = pa.schema({"keys": _TEXTS})
+_DETAILS = pa.schema({"keys": TEXTS})
 _MASKED = pa.schema(
-    {"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()}
+    {"post": pa.string(), "responses": TEXTS, "context": TEXTS, "key": pa.string()}
     | {"changed": pa.int32(), "left_out": pa.int32()}
 )
 

@@ -1,8 +1,6 @@
 """Exchanges from records: the dicts and lists of JSON, Parquet, data sets and Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, islice
 from typing import Any
 
 from latentgen.corpus.bags import Bag
@@ -11,13 +9,7 @@ from latentgen.corpus.columns import Columns, Layout, find_layout, missing_colum
 from latentgen.corpus.dialogues import dialogue_exchanges, prompt_texts
 from latentgen.corpus.messages import is_message, speaker_of, uses_tool
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.turns import (
-    Exchange,
-    check_turn_count,
-    clean_text,
-    clean_texts,
-    reply_texts,
-)
+from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts, reply_texts
 from latentgen.errors import UserError
 from latentgen.files.formats.chat_export import REFUSAL
 from latentgen.files.rows import Rows
@@ -25,9 +17,8 @@ from latentgen.files.rows import Rows
 
 def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
     """Return the records inside a file that is one object: `{"train": [...], "valid": [...]}`, or columns."""
-    numbered = rows.read()
-    start = list(islice(numbered, 2))
-    if len(start) == 1 and isinstance(whole := start[0][1], Mapping) and rows.section is None:
+    start, rows = rows.peek(2)
+    if len(start) == 1 and isinstance(whole := start[0], Mapping) and rows.section is None:
         if isinstance(chats := whole.get("chats"), Mapping) and "list" in chats:  # all of a Telegram account
             raise UserError(f"{rows.title}: {REFUSAL}.")
         layout = find_layout(list(whole), columns, rows.title)
@@ -39,24 +30,20 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
             lists = lists if dialogue in lists else {}
         if lists and not (layout.post and layout.context) and not (layout.has_pairs and layout.response):
             return [Rows.of(rows.name, value, key) for key, value in lists.items()]
-    # Parsing a big array is slow, so go on from where the look ended.
-    return [replace(rows, read=lambda: chain(start, numbered))]
+    return [rows]
 
 
 def as_posts(rows: Rows) -> Rows:
     """Read a file that is one array of texts as posts, and not as one dialogue. Other rows are unchanged."""
-    numbered = rows.read()
-    start = list(islice(numbered, 2))
-    if len(start) == 1 and isinstance(texts := start[0][1], list) and all(isinstance(text, str) for text in texts):
+    start, rows = rows.peek(2)
+    if len(start) == 1 and isinstance(texts := start[0], list) and all(isinstance(text, str) for text in texts):
         return Rows.of(rows.name, [{"post": text} for text in texts])
-    return replace(rows, read=lambda: chain(start, numbered))
+    return rows
 
 
 def record_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
-    numbered = rows.read()
-    start = list(islice(numbered, SAMPLE))
-    rows = replace(rows, read=lambda: chain(start, numbered))
-    sample = [record for _, record in start if isinstance(record, Mapping)]
+    start, rows = rows.peek(SAMPLE)
+    sample = [record for record in start if isinstance(record, Mapping)]
     if sample and not columns and (log_layout := find_log_layout(sample, needs_replies)):
         yield from log_exchanges(rows, log_layout, log)
         return

@@ -17,7 +17,7 @@ _ERROR_CELL = "skipped an Excel error cell in {}"
 
 class RowLog:
     def __init__(self) -> None:
-        self._title, self._unit, self._number = "", "", 0
+        self._title, self._unit, self.number = "", "", 0
         self._counts: Counter[str] = Counter()
         self._firsts: dict[str, str] = {}
         self._last_counted: dict[str, tuple[str, int]] = {}
@@ -27,16 +27,12 @@ class RowLog:
         """Yield the rows, keeping `place` at the latest one."""
         title = rows.title
         for number, row in rows.read():
-            self._title, self._unit, self._number = title, rows.unit, number
+            self._title, self._unit, self.number = title, rows.unit, number
             yield row
 
     @property
     def place(self) -> str:
-        return f"{self._title}, {self._unit} {self._number}"
-
-    @property
-    def number(self) -> int:
-        return self._number
+        return f"{self._title}, {self._unit} {self.number}"
 
     @property
     def faulty_rows(self) -> int:
@@ -47,7 +43,7 @@ class RowLog:
 
     def skip(self, kind: str, detail: str = "") -> None:
         """Count this row as one that was left out. `kind` follows "rows", as in "with no reply"."""
-        if self._last_counted.get(_ERROR_CELL) != (self._title, self._number):
+        if self._last_counted.get(_ERROR_CELL) != (self._title, self.number):
             self._count(f"skipped {{}} {kind}", detail)
         self.first_cause = self.first_cause or f"{self.place}: {detail or f'a row {kind}'}"
 
@@ -68,8 +64,8 @@ class RowLog:
             logger.warning("Warning: %s, first at %s.", fault.format(rows), self._firsts[fault])
 
     def _count(self, fault: str, detail: str) -> None:
-        if self._last_counted.get(fault) == (self._title, self._number):
+        if self._last_counted.get(fault) == (self._title, self.number):
             return
-        self._last_counted[fault] = (self._title, self._number)
+        self._last_counted[fault] = (self._title, self.number)
         self._counts[fault] += 1
         self._firsts.setdefault(fault, f"{self.place}: {detail}" if detail else self.place)

@@ -24,8 +24,8 @@ Item = TypeVar("Item")
 
 _CACHED_FROM = 5_000_000  # bytes; fewer are read in half a second
 _BAGS_IN_CHUNK = 20_000
-_TEXTS = pa.list_(pa.string())
-_SCHEMA = pa.schema({"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()})
+TEXTS = pa.list_(pa.string())
+_SCHEMA = pa.schema({"post": pa.string(), "responses": TEXTS, "context": TEXTS, "key": pa.string()})
 
 
 class LazySequence(Sequence[Item]):

@@ -12,16 +12,15 @@ import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.parallel import CACHED_FROM, cached_for_corpus, count_texts, map_bags
-from latentgen.corpus.stored import LazySequence, StoredBags
+from latentgen.corpus.stored import TEXTS, LazySequence, StoredBags
 from latentgen.text.language import Language, Tagged
 
 logger = logging.getLogger(__name__)
 
 _LARGE_BAG, _LARGE_BAGS_KEPT = 256, 1000
 _GAP = "\n"  # never part of a word or a tag
-_TEXTS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
-    {"turns": _TEXTS, "words": _TEXTS, "tags": _TEXTS, "lengths": pa.list_(pa.int32()), "untagged": pa.string()}
+    {"turns": TEXTS, "words": TEXTS, "tags": TEXTS, "lengths": pa.list_(pa.int32()), "untagged": pa.string()}
 )
 
 

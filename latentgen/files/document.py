@@ -19,17 +19,12 @@ class Document:
         self._encoding = checked_encoding(encoding)
         stored = read_bytes(path)
         self.stored_size = len(stored)
-        self._data = unpack(stored, self.name)
-        self.signature = self._data[:8]
-
-    @property
-    def data(self) -> bytes:
-        """The bytes of a binary file. They are let go once `text` is used."""
-        return self._data
+        self.data = unpack(stored, self.name)  # for binary formats; it is freed once `text` is used
+        self.signature = self.data[:8]
 
     @cached_property
     def text(self) -> str:
-        text, self._data = decode(self._data, self.name, self._encoding), b""
+        text, self.data = decode(self.data, self.name, self._encoding), b""
         # With no line feed at all, these are the line ends that Excel for Mac writes.
         return text if "\n" in text else text.replace("\r", "\n")
 

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, Literal
 
 Numbered = Iterator[tuple[int, Any]]
@@ -19,6 +20,12 @@ class Rows:
     @classmethod
     def of(cls, name: str, items: Iterable[Any], section: str | None = None) -> "Rows":
         return cls(name, "item", lambda: enumerate(items, 1), section=section)
+
+    def peek(self, count: int) -> tuple[list[Any], "Rows"]:
+        """Return the first rows, and rows that still start with them. Nothing is parsed twice."""
+        numbered = self.read()
+        start = list(islice(numbered, count))
+        return [row for _, row in start], replace(self, read=lambda: chain(start, numbered))
 
     @property
     def title(self) -> str:

@@ -82,10 +82,6 @@ def resampled_sums(matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [np.concatenate(sums) for sums in zip(*blocks, strict=True)]
 
 
-def resampled_means(values: np.ndarray) -> np.ndarray:
-    return resampled_sums([values])[0] / len(values)
-
-
 def percentile_interval(draws: np.ndarray) -> Interval:
     return Interval(*np.nanquantile(draws, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist())
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,7 @@ def _places(replies: Replies, bags: Sequence[Bag], source: str) -> list[int]:
     """The bag that each row answers. Equal posts are told apart by their contexts, or else taken in order."""
     rows = list(replies.posts.values())
     places: dict[int, int] = {}
-    for key in (_exact_key, context_key, _post_key):
+    for key in (attrgetter("post", "context"), context_key, _post_key):
         taken = set(places.values())
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         for place, bag in enumerate(bags):
@@ -113,10 +114,6 @@ def _places(replies: Replies, bags: Sequence[Bag], source: str) -> list[int]:
             f"The first is post {missing[0] + 1}, {bags[missing[0]].post[:40]!r}."
         )
     return [places[row] for row in range(len(rows))]
-
-
-def _exact_key(bag: Bag) -> Hashable:
-    return bag.post, bag.context
 
 
 def context_key(bag: Bag) -> tuple[str, ...]:

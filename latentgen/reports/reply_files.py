@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.cells import as_list
-from latentgen.corpus.columns import Columns, listed, plain_name, role_of
+from latentgen.corpus.columns import HEADER_SEARCH, Columns, listed, plain_name, role_of
 from latentgen.corpus.records import unwrap
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import clean_text, clean_texts, legible, reply_texts
@@ -36,7 +36,6 @@ _REPLY_NAMES = [
     re.compile("answers?|completions?|outputs?|assistant|回复|回覆|回答|答案|输出"),
     re.compile("text|content"),
 ]
-_HEADER_SEARCH = 20  # rows; titles and notes may stand above the header
 _NAME = re.compile(r"[\w -]{1,40}")
 _ID = re.compile(r"[A-Za-z_#-]*\d[\d._-]*(?:e-?\d+)?|[0-9a-f-]{16,}")
 _TYPED_COMMA = re.compile(r'[^",]*[^",\d], [^"]*')
@@ -233,7 +232,7 @@ def _is_prose(document: Document, rows: Rows, columns: Columns) -> bool:
 
 def _header(rows: Rows, columns: Columns) -> tuple[int, list[str]] | None:
     filled = ((number, cells) for number, cells in rows.read() if any(cells))
-    for index, (number, cells) in enumerate(islice(filled, _HEADER_SEARCH)):
+    for index, (number, cells) in enumerate(islice(filled, HEADER_SEARCH)):
         if index == 0 and cells == ["", "0"]:  # a list, saved by pandas
             return number, ["", "response"]
         layout = _layout(cells, columns)

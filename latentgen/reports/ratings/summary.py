@@ -44,7 +44,7 @@ def summarize(sheets: Sequence[StrPath], key_file: StrPath, encoding: str | None
     refuse_repeats(sheets)
     key = read_key(key_file)
     ratings = np.stack([read_sheet(sheet, key, encoding) for sheet in sheets], axis=-1)  # item, criterion, rater
-    by_post = totals_by_post(_mean(ratings, axis=-1), key)
+    by_post = totals_by_post(np.ma.masked_invalid(ratings).mean(axis=-1).filled(np.nan), key)
 
     systems: list[dict[str, Any]] = [
         {"system": system, "posts": int(totals[..., 1].any(axis=1).sum())}
@@ -130,10 +130,6 @@ def paired_difference(totals: np.ndarray, baseline: np.ndarray) -> Comparison | 
 def _resampled_mean(totals: np.ndarray) -> tuple[float, np.ndarray]:
     (total, count), (totals_drawn, counts_drawn) = totals.sum(axis=0), resampled_sums([totals])[0].T
     return float(total / count), totals_drawn / counts_drawn
-
-
-def _mean(values: np.ndarray, axis: int) -> np.ndarray:
-    return np.ma.masked_invalid(values).mean(axis=axis).filled(np.nan)
 
 
 def _estimate(totals: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any] | None:

@@ -57,7 +57,7 @@ def _find(intent: Intent, names: Sequence[str], text: str, answering: bool) -> d
     for first_only in (True, False):
         for name in names:
             for mention in mentions[name]:
-                if is_denied(folded, mention) or any(_overlap(mention, other) for other in taken):
+                if is_denied(folded, mention) or any(map(mention.overlaps, taken)):
                     continue
                 taken.append(mention)
                 if not any(same_value(intent.details[name], mention.value, value) for value in found[name]):
@@ -84,11 +84,7 @@ def _matches(pattern: re.Pattern[str], text: str, times: Sequence[Mention], answ
     for match in pattern.finditer(text):
         group = match.lastindex or 0
         mention = Mention(match[group].strip(), *match.span(group))
-        in_time = match[0].isdigit() and any(_overlap(mention, time) and time.value != match[0] for time in times)
+        in_time = match[0].isdigit() and any(mention.overlaps(time) and time.value != match[0] for time in times)
         if mention.value and (whole_answer or not in_time):
             mentions.append(mention)
     return mentions
-
-
-def _overlap(one: Mention, other: Mention) -> bool:
-    return one.start < other.end and other.start < one.end

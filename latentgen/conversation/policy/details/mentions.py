@@ -20,6 +20,9 @@ class Mention(NamedTuple):
     start: int
     end: int
 
+    def overlaps(self, other: "Mention") -> bool:
+        return self.start < other.end and other.start < self.end
+
 
 def fold_aligned(text: str) -> str:
     """Fold the text one character at a time, so that its offsets stay the same."""

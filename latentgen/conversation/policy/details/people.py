@@ -63,7 +63,7 @@ def find_people(text: str, answering: bool = False) -> list[Mention]:
     found = [*finder.english(), *finder.turkish(), *finder.chinese(), *(finder.bare() if answering else ())]
     kept: list[Mention] = []
     for mention in found:  # it grows, by the names that are listed after one
-        if not any(mention.start < other.end and other.start < mention.end for other in kept):
+        if not any(map(mention.overlaps, kept)):
             kept.append(mention)
             found += finder.listed_after(mention)
     return sorted(kept, key=lambda mention: mention.start)

@@ -6,10 +6,12 @@ import pytest
 from latentgen.corpus import examples, parallel, stored
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Encoder, Examples
+from latentgen.corpus.masked import mask_corpus
 from latentgen.corpus.stored import StoredBags, read_stored
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.files import cache as cache_module
 from latentgen.text.english import English
+from latentgen.text.masking import Masker
 from latentgen.text.vocabulary import Vocabulary
 
 BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
@@ -102,3 +104,9 @@ def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
     assert (list(lazy.by_post), list(lazy.by_pair)) == (held.by_post, list(held.by_pair))
     assert lazy.sizes.sum() == pytest.approx(held.sizes.sum(), rel=0.05)
     assert len(examples.sample_places(corpus)) == 2
+
+
+def test_a_masked_corpus_is_not_taken_from_the_cache_for_other_public_details():
+    corpus = StoredBags.of([Bag("Mail jo@shop.example", ("Yes.",))])
+    posts = [mask_corpus(corpus, Masker(English(), public))[0].bags[0].post for public in ({"jo@shop.example"}, set())]
+    assert posts == ["Mail jo@shop.example", "Mail [email1]"]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.masked import public_details
+from latentgen.corpus.masked import mask_corpus, public_details
 from latentgen.corpus.reading import read_bags
 from latentgen.corpus.stored import StoredBags
 from latentgen.text.languages import get_language
@@ -140,3 +140,46 @@ def test_one_long_conversation_counts_once(window, roles):
 def test_conversations_that_open_alike_count_apart():
     dialogues = [["Hi", "Hello, this is help@shop.example.", "Help" + "!" * count, "Yes."] for count in range(5)]
     assert public(read_bags(dialogues)) == {"help@shop.example"}
+
+
+def test_a_speakers_own_name_is_masked_however_common_it_is():
+    assert mask("en", "I'm Jane.", public=["jane"])[0] == "I'm [name1]."
+    assert mask("en", "Is Jane there?", public=["jane"])[0] == "Is Jane there?"
+
+
+def test_a_name_that_only_the_reply_shows_to_be_one_is_masked_in_the_post():
+    assert mask("en", "Quillfeather again.")[0] == "Quillfeather again."
+    assert mask("en", "Quillfeather again.", "Yes, Mr Quillfeather?")[:2] == ("[name1] again.", "Yes, Mr [name1]?")
+
+
+@pytest.mark.parametrize(
+    "text, masked",
+    [
+        ("I'm Will, and I will wait.", "I'm [name1], and I will wait."),
+        ("PIN 123, so 123 and not 1.123 or 123%.", "PIN [code1], so [code1] and not 1.123 or 123%."),
+        ("İİ: PIN 123, yes, 123.", "İİ: PIN [code1], yes, [code1]."),  # İ is two characters in lower case
+    ],
+)
+def test_a_detail_is_masked_again_but_not_an_ordinary_word_or_part_of_a_number(text, masked):
+    assert mask("en", text)[0] == masked
+
+
+def test_a_reply_of_which_only_marks_remain_is_left_out():
+    assert mask("en", "Her number?", "Call 555-0100-4477. :)")[1] == ""
+
+
+def test_every_one_of_several_details_is_checked_where_it_is_put_back():
+    texts = {"[link1]": "https://a.com/a/long/path", "[name1]": "Jane"}
+    assert unmask("See [link1] , [name1].", texts) == "See https://a.com/a/long/path , Jane."
+    assert unmask("See [link1] , [name1]s.", texts) is None
+
+
+def test_a_mask_in_the_corpus_is_never_public():
+    assert public([Bag("Help" + "!" * count, ("Use [code1].",)) for count in range(5)]) == set()
+
+
+def test_a_masked_corpus_keeps_the_order_of_turns_and_drops_bags_with_no_reply_left():
+    bags = [Bag("Sent?", ("Yes.",), context=("Order AB-12345", "One moment.")), Bag("Who?", ("Call 555-0100-4477.",))]
+    masked, counts = mask_corpus(StoredBags.of(bags), Masker(get_language("en"), set()))
+    assert list(masked.bags) == [Bag("Sent?", ("Yes.",), context=("Order [code1]", "One moment."))]
+    assert counts.left_out == 1

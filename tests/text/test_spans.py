@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from latentgen.text.languages import get_language
 from latentgen.text.sentences import split_sentences
-from latentgen.text.spans import blank_out, find_spans, kind_of, span_texts
+from latentgen.text.spans import amount_of, blank_out, find_spans, kind_of, span_texts
 
 SPANS = {
     "price": [
@@ -112,3 +112,17 @@ def test_the_measures_still_count_the_taggers_own_words():
 )
 def test_sentences_end_at_their_marks_and_not_inside_a_span_or_an_abbreviation(text, sentences, rest):
     assert split_sentences(text) == (sentences, rest)
+
+
+def test_only_a_whole_word_has_a_kind_and_only_a_single_price_an_amount():
+    assert [kind_of(word) for word in ("$5", "$5 each", "about $5")] == ["price", None, None]
+    assert [amount_of(span) for span in ("$5.50", "$5-10", "5.50")] == ["5.50", None, None]
+
+
+def test_a_local_phone_number_of_seven_digits_is_one_span():
+    assert span_texts("Call 555 0142 now") == ["555 0142"]
+
+
+def test_a_link_too_long_to_parse_is_protected_whole():
+    link = "(https://a.example/" + "x" * 5000 + ")"
+    assert span_texts(f"See {link} now") == [link]

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latentgen.conversation.acts.taxonomy import Tagged
 from latentgen.conversation.policy import affirmations
 from latentgen.conversation.policy.consent import is_plain_yes
 from latentgen.conversation.policy.intents_file import EXAMPLE, read_intents
-from tests.conversation.policy.scripted import SHOP, Bot
+from tests.conversation.policy.scripted import SHOP, Acts, Bot
 from tests.conversation.policy.test_transitions import SAY
 
 TRANSFER = read_intents(EXAMPLE).intents["transfer"]
@@ -125,3 +128,35 @@ def test_the_user_is_told_that_a_payment_cannot_wait(tmp_path):
     )
     assert Bot(path).says("send 5 to Ann", "sure, tomorrow") == f"{SAY['only_now']} Send 5 to Ann?"
     assert Bot(path).says("on 3 May send 5 to ann", 5) == f"{SAY['only_now']} Send 5 to ann?"
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [("yes, $40 to Jake Smith", True), ("yes, $40 to", False), ("yes, $40 to Jake Smith?", False)],
+)
+def test_a_repeated_part_of_the_question_must_end_at_a_detail_and_ask_nothing(text, expected):
+    details = {"amount": "$40", "payee": "Jake Smith"}
+    assert is_plain_yes(text, TRANSFER, details, "Shall I send $40 to Jake Smith?") == expected
+
+
+def test_a_repeated_part_of_the_question_cannot_start_inside_a_detail():
+    details, question = {"source": "joint savings", "target": "current"}, "Move it from joint savings to current?"
+    assert not is_plain_yes("yes, savings to current", read_intents(SHOP).intents["shut"], details, question)
+
+
+def test_one_of_two_amounts_alone_could_be_a_correction_of_the_other():
+    intent = replace(TRANSFER, details=dict.fromkeys(["amount", "tip"], TRANSFER.details["amount"]))
+    assert not is_plain_yes("yes, forty dollars", intent, {"amount": "$40", "tip": "$5"}, "Send $40 with a $5 tip?")
+
+
+def test_the_questions_verb_may_be_repeated_only_if_the_intents_examples_have_it():
+    intent = read_intents(SHOP).intents["shut"]
+    assert is_plain_yes("yes, shut it", intent, {}, "Shall I shut your account?")
+    assert not is_plain_yes("yes, keep it", intent, {}, "Shall I keep your card and shut your account?")
+
+
+def test_a_refusal_with_a_correction_never_completes_an_intent_that_has_no_confirmation(tmp_path, monkeypatch):
+    bot = shop(tmp_path, "confirm: Send {amount} to {payee}?", "confirm: false")
+    bot.play("send 5")
+    monkeypatch.setattr(Acts, "tag", lambda _, texts: [Tagged(text, "AR", 0.99) for text in texts])
+    assert bot.play("no, actually 7 to Tom").action == "cancel"

@@ -103,10 +103,8 @@ class Chat:
     def _row(self, outcome: Outcome) -> dict[str, object]:
         row = outcome.to_json()
         if outcome.action is Action.HAND_OVER:
-            row |= {
-                "reason": self.conversation.hand_over_reason,
-                "transcript": self.conversation.to_json()["transcript"],
-            }
+            row["reason"] = self.conversation.hand_over_reason
+            row["transcript"] = self.conversation.to_json()["transcript"]
         return row
 
     def _print_outcome(self, outcome: Outcome) -> None:

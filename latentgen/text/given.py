@@ -3,8 +3,6 @@ from itertools import accumulate
 from latentgen.text.language import Language, Tagged
 from latentgen.text.spans import kind_of
 
-UNTAGGED = ""
-
 
 class Given(Language):
     """Any language, with the user's own words and tags: `Bugün/NOUN hava/NOUN güzel/ADJ`."""
@@ -26,7 +24,7 @@ class Given(Language):
 
     def segment(self, text: str) -> Tagged:
         words = text.split()
-        tags = [UNTAGGED] * len(words)
+        tags = [""] * len(words)
         parts = [word.rpartition("/") for word in words]
         # Unless every word has a tag, a slash is just text, as in "and/or".
         if all(word and tag for word, _, tag in parts) and not all(map(_has_its_own_slash, words)):

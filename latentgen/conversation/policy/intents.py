@@ -27,7 +27,7 @@ class Detail:
     ask: Wording
     patterns: tuple[re.Pattern[str], ...] = ()
     any_answer: bool = True  # whether an answer that no pattern matches is taken whole
-    type: str | None = None  # a key of `details.finding.TYPES`
+    type: str | None = None  # a key of `details.extraction.TYPES`
 
     @property
     def is_free_text(self) -> bool:

@@ -200,11 +200,7 @@ class Policy:
             conversation.language = language
 
     def _fire(
-        self,
-        conversation: Conversation,
-        event: Event,
-        tagged: Tagged | None = None,
-        update: DetailUpdate | None = None,
+        self, conversation: Conversation, event: Event, tagged: Tagged | None = None, update: DetailUpdate | None = None
     ) -> Outcome:
         text = tagged.text if tagged else ""
         steps = Steps(self.answers, self.settings, conversation, event, text, update or DetailUpdate())

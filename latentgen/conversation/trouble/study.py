@@ -1,7 +1,8 @@
 """The paper's experiment: both learners on its eight tasks, beside its baselines."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
@@ -51,23 +52,20 @@ def study_trouble(
         if not patterns.features:
             raise UserError("The user's turns in the log have no words.")
         parts = splits(folds[patterns.turns], patterns.labels)
+        held_out = partial(cross_val_predict, X=patterns.values, y=patterns.labels, cv=parts)
         if not any(result.target == task.target for result in results):
-            baselines = {"majority": _held_out(DummyClassifier(), patterns, parts)}
+            baselines = {"majority": held_out(DummyClassifier())}
             if task.target == "previous":
                 baselines["system knows"] = np.array([turns[position].system_knows for position in patterns.turns])
             for name, predicted in baselines.items():
                 results.append(Result(task.target, None, (), name, *_over_folds(patterns.labels, predicted, parts)))
         ripper = Ripper(random_state=seed)
         for name, learner in {"RIPPER": ripper, "IB1-IG": IB1IG()}.items():
-            scores = _over_folds(patterns.labels, _held_out(learner, patterns, parts), parts)
+            scores = _over_folds(patterns.labels, held_out(learner), parts)
             results.append(Result(task.target, task.number, task.features, name, *scores))
         rules[task.number] = [_describe(rule, patterns) for rule in ripper.fit(patterns.values, patterns.labels).rules_]
     problems = sum(bool(turn.problem) for turn in turns)
     return Study(len(turns), len({turn.dialogue for turn in turns}), problems, results, rules)
-
-
-def _held_out(learner: Any, patterns: TaskData, parts: list[Split]) -> np.ndarray:
-    return cross_val_predict(learner, patterns.values, patterns.labels, cv=parts)
 
 
 def _over_folds(labels: np.ndarray, predicted: np.ndarray, parts: list[Split]) -> tuple[Scores, Scores]:

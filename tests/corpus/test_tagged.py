@@ -110,3 +110,23 @@ def test_a_masked_corpus_is_not_taken_from_the_cache_for_other_public_details():
     corpus = StoredBags.of([Bag("Mail jo@shop.example", ("Yes.",))])
     posts = [mask_corpus(corpus, Masker(English(), public))[0].bags[0].post for public in ({"jo@shop.example"}, set())]
     assert posts == ["Mail jo@shop.example", "Mail [email1]"]
+
+
+def test_a_cache_with_a_damaged_text_is_made_again(tmp_path):
+    first = tag(BAGS)
+    (path,) = (tmp_path / "cache").iterdir()
+    path.write_bytes(path.read_bytes().replace(b"please", b"\xfflease"))
+    assert tag(BAGS) == first
+
+
+def test_a_file_is_read_again_for_other_columns(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("post,first,second\nTea?,Yes.,No.\n")
+    read = [read_stored([str(path)], {"post": "post", "response": name}).bags[0] for name in ("first", "second")]
+    assert [bag.responses for bag in read] == [("Yes.",), ("No.",)]
+
+
+def test_each_tagger_has_its_own_cache(monkeypatch):
+    tag(BAGS)
+    monkeypatch.setattr(English, "tidy", lambda _, text: text.upper())
+    monkeypatch.setattr(English, "tagger", "another")
+    assert tag(BAGS)[0].turns[0] == ["TEA", "?"]

@@ -53,3 +53,14 @@ def test_an_interval_has_the_width_that_theory_gives():
     values = noise(1)
     low, high = percentile_interval(resampled_sums([values])[0] / len(values))
     assert high - low == pytest.approx(2 * 1.96 * values.std() / len(values) ** 0.5, rel=0.1)
+
+
+def test_a_p_value_is_never_smaller_than_the_resamples_can_show_and_empty_ones_do_not_count():
+    assert paired_test(1.0, np.ones(99), 200).p_value == 1 / 100
+    assert paired_test(1.0, np.array([1.0] * 9 + [np.nan] * 90), 200).p_value == 1 / 10
+
+
+def test_many_replies_to_two_posts_prove_nothing():
+    worse, better = (system.tally for system in resample([WRONG] * 40, [REFERENCE] * 40))
+    worse, better = bootstrap([worse, better], posts=np.arange(40) % 2)
+    assert better.compare(worse)["max_f1"].p_value == 0.5

@@ -83,3 +83,12 @@ def test_a_port_in_use_is_named(client):
 
 def test_a_public_request_is_answered_without_waiting_for_its_body(client):
     assert client.call("GET", "/health", b"", {"Content-Length": "9"})[0] == 200
+
+
+def test_another_page_may_not_fetch_the_public_pages(client):
+    assert client.call("GET", "/health", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "cors"})[0] == 403
+
+
+def test_a_public_path_is_public_only_for_reading(responder):
+    with serving(responder, api_key=KEY) as client:
+        assert client.call("POST", "/health", {})[0] == 401

@@ -1,4 +1,4 @@
-"""Gathering the exchanges of sources into bags."""
+"""Grouping the rows of sources into bags, without repeats."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ _CHINESE_CHARACTER = re.compile("[\u3000-\u303f\u3400-\u9fff\uff00-\uffef]")
 _SPACE_WITHIN_ALPHABET = re.compile("[0-\u024f] [0-\u024f]")
 
 
-class Collector:
+class BagCollector:
     def __init__(self, columns: Columns, purpose: Purpose = "pairs") -> None:
         self._columns, self._purpose = columns, purpose
         self._bags: dict[Hashable, tuple[str, dict[str, str], tuple[str, ...]]] = {}
@@ -87,7 +87,7 @@ class Collector:
 
 @lru_cache(maxsize=4096)  # a post comes again with each reply, and a turn with each later turn
 def _spelling_key(text: str) -> str:
-    """The same for segmented and plain Chinese. Bags keep their spaces, which are the words of `language=given`."""
+    """Return one key for segmented and plain Chinese. Bags keep their spaces, which `language=given` splits at."""
     if " " not in text or not _CHINESE_CHARACTER.search(text):
         return text
     # Most segmented text has no space that could matter, and `replace` is many times as fast.

@@ -1,4 +1,4 @@
-"""Tagged bags as piece ids, ready to train on."""
+"""Tagged bags as token ids, ready to train on."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latentgen.candidate import Latent
-from latentgen.corpus.stored import Lazy, spread
+from latentgen.corpus.stored import LazySequence, spread
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
@@ -27,7 +27,7 @@ class Example(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Its cost in a batch. A long post with a short reply must not pass for cheap."""
+        """Its cost in a batch, in tokens. The post counts too, so that a long one with a short reply is not cheap."""
         return max(sum(map(len, self.replies)), len(self.post) // 4)
 
 
@@ -39,50 +39,50 @@ class Encoder(NamedTuple):
     def __call__(self, bag: TaggedBag, start: int = 0, count: int = _MOST_REPLIES) -> Example:
         post, slots = self.vocabulary.encode_post(bag.turns, self.max_post_pieces)
         replies = bag.replies[start : start + count]
-        pieces = [self.vocabulary.encode_reply(reply.words, slots) for reply in replies]
-        return Example(post, slots, pieces, list(map(self.label, replies)), bag)
+        tokens = [self.vocabulary.encode_reply(reply.words, slots) for reply in replies]
+        return Example(post, slots, tokens, list(map(self.label, replies)), bag)
 
     def whole(self, bag: TaggedBag) -> list[Example]:
         return [self(bag, start) for start in range(0, len(bag.replies), _MOST_REPLIES)]
 
 
 class Examples(NamedTuple):
-    """A training set, cut two ways."""
+    """A training set, indexed both by post and by post-reply pair."""
 
     by_post: Sequence[Example]
-    sizes: np.ndarray  # of those
+    sizes: np.ndarray  # of the examples in `by_post`
     by_pair: Sequence[Example]
 
     @classmethod
-    def held(cls, examples: list[Example]) -> Self:
+    def in_memory(cls, examples: list[Example]) -> Self:
         post, place = _runs(np.array([len(example.replies) for example in examples]))
 
         def pair(i: int) -> Example:
             example, only = examples[post[i]], slice(place[i], place[i] + 1)
             return example._replace(replies=example.replies[only], latents=example.latents[only])
 
-        return cls(examples, np.array([example.size for example in examples]), Lazy(len(post), pair))
+        return cls(examples, np.array([example.size for example in examples]), LazySequence(len(post), pair))
 
     @classmethod
     def of(cls, corpus: TaggedCorpus, encode: Encoder) -> Self:
         if len(corpus.reply_words) <= PAIRS_IN_MEMORY:
-            return cls.held([example for bag in corpus.tagged for example in encode.whole(bag)])
+            return cls.in_memory([example for bag in corpus.tagged for example in encode.whole(bag)])
         bag, place = _runs(corpus.reply_counts)
         firsts = np.flatnonzero(place % _MOST_REPLIES == 0)
-        by_post = Lazy(len(firsts), lambda i: encode(corpus.tagged[bag[firsts[i]]], place[firsts[i]]))
-        by_pair = Lazy(len(bag), lambda i: encode(corpus.tagged[bag[i]], place[i], count=1))
+        by_post = LazySequence(len(firsts), lambda i: encode(corpus.tagged[bag[firsts[i]]], place[firsts[i]]))
+        by_pair = LazySequence(len(bag), lambda i: encode(corpus.tagged[bag[i]], place[i], count=1))
         words, measured = np.add.reduceat(corpus.reply_words, firsts), spread(len(firsts), _MEASURED)
-        size_of_word = sum(by_post[i].size for i in measured) / words[measured].sum()
-        return cls(by_post, np.ceil(words * size_of_word).astype(np.int64), by_pair)
+        tokens_per_word = sum(by_post[i].size for i in measured) / words[measured].sum()
+        return cls(by_post, np.ceil(words * tokens_per_word).astype(np.int64), by_pair)
 
 
 def sample_places(corpus: TaggedCorpus) -> list[int]:
-    """All of a corpus's bags, or bags from all through a large one."""
+    """Return the indices of all the bags, or of an evenly spaced sample of a large corpus."""
     bags = len(corpus.tagged)
     return spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))
 
 
 def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For groups of these sizes laid end to end, each member's group and its place there."""
+    """For consecutive groups of these sizes, return each member's group and its index in the group."""
     group = np.arange(len(counts), dtype=np.int32).repeat(counts)
     return group, (np.arange(len(group)) - (counts.cumsum() - counts)[group]).astype(np.int32)

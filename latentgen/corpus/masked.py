@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.mapping import cached_for_corpus, map_bags
+from latentgen.corpus.parallel import cached_for_corpus, map_bags
 from latentgen.corpus.splitting import post_key
-from latentgen.corpus.stored import StoredBags
+from latentgen.corpus.stored import TEXTS, StoredBags
 from latentgen.corpus.tagged import turns_of
 from latentgen.files.limits import MAX_TURNS
 from latentgen.text.language import Language
@@ -24,10 +24,9 @@ from latentgen.text.spans import MASK
 
 PUBLIC_FROM = 5  # conversations
 _TURNS_BETWEEN_BAGS = 6  # at most, from one reply of a conversation to the next
-_TEXTS = pa.list_(pa.string())
-_DETAILS = pa.schema({"keys": _TEXTS})
+_DETAILS = pa.schema({"keys": TEXTS})
 _MASKED = pa.schema(
-    {"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()}
+    {"post": pa.string(), "responses": TEXTS, "context": TEXTS, "key": pa.string()}
     | {"changed": pa.int32(), "left_out": pa.int32()}
 )
 
@@ -55,7 +54,7 @@ def public_details(stored: StoredBags, language: Language) -> frozenset[str]:
 
 
 def count_conversations(bags: Sequence[Bag]) -> int:
-    """A conversation gives a bag for each of its replies, and only its last one counts."""
+    """Count the conversations that the bags come from. Each gives a bag for every reply, so only its last counts."""
     continued: set[tuple[str | None, ...]] = set()
     for bag in bags:
         turns = (None, *bag.context, bag.post)[-_TURNS_BETWEEN_BAGS - 2 :]
@@ -69,7 +68,7 @@ def count_conversations(bags: Sequence[Bag]) -> int:
 
 
 def mask_corpus(stored: StoredBags, masker: Masker) -> tuple[StoredBags, MaskingCounts]:
-    """The bags, masked, less those that are left with no reply. The counts are of the whole table."""
+    """Mask the bags and drop those left with no reply. The counts that are returned are of the whole table."""
     keys = _detail_keys(stored, masker.language)
     touched = np.flatnonzero(pc.list_value_length(keys).to_numpy())
     replies = pc.sum(pc.list_value_length(stored.table["responses"])).as_py()

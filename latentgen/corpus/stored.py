@@ -1,4 +1,4 @@
-"""A corpus as Arrow columns, mapped from the cache, so that millions of pairs take little memory and open at once."""
+"""A corpus as a memory-mapped Arrow table, so that millions of pairs take little memory and open at once."""
 
 import hashlib
 import json
@@ -24,12 +24,12 @@ Item = TypeVar("Item")
 
 _CACHED_FROM = 5_000_000  # bytes; fewer are read in half a second
 _BAGS_IN_CHUNK = 20_000
-_TEXTS = pa.list_(pa.string())
-_SCHEMA = pa.schema({"post": pa.string(), "responses": _TEXTS, "context": _TEXTS, "key": pa.string()})
+TEXTS = pa.list_(pa.string())
+_SCHEMA = pa.schema({"post": pa.string(), "responses": TEXTS, "context": TEXTS, "key": pa.string()})
 
 
-class Lazy(Sequence[Item]):
-    """Items that are made when they are asked for."""
+class LazySequence(Sequence[Item]):
+    """A sequence whose items are computed on access."""
 
     def __init__(self, count: int, make: Callable[[int], Item]) -> None:
         self.places, self.make = range(count), make
@@ -42,7 +42,7 @@ class Lazy(Sequence[Item]):
 
 
 class StoredBags(NamedTuple):
-    """Some rows of a corpus."""
+    """A selection of the rows of a corpus's table."""
 
     table: pa.Table
     digest: str  # of the whole table's content, however it was written
@@ -72,11 +72,11 @@ class StoredBags(NamedTuple):
             row = int(self.rows[place])
             return Bag(posts[row].as_py(), tuple(responses[row].as_py()), tuple(contexts[row].as_py()))
 
-        return Lazy(len(self.rows), bag)
+        return LazySequence(len(self.rows), bag)
 
 
 def read_stored(sources: Any, columns: Columns | None, encoding: str | None = None) -> StoredBags:
-    """What `read_bags` gives. Large files are read once, and known again by their bytes."""
+    """Read bags as `read_bags` does, into a table. Large files are cached under a hash of their bytes."""
     files = [local_path(name) for name in sources if isinstance(name, str)] if isinstance(sources, list) else []
     plain = files and len(files) == len(sources) and all(file.is_file() for file in files)
     if not plain or sum(file.stat().st_size for file in files) < _CACHED_FROM:
@@ -84,7 +84,7 @@ def read_stored(sources: Any, columns: Columns | None, encoding: str | None = No
 
     def read() -> pa.Table:
         logger.info("Reading %s", ", ".join(sources))
-        with _overheard_warnings() as warnings:
+        with _captured_warnings() as warnings:
             bags = read_bags(sources, columns, encoding)
         return _table_of(bags, (warning.getMessage() for warning in warnings))
 
@@ -99,7 +99,7 @@ def read_stored(sources: Any, columns: Columns | None, encoding: str | None = No
 
 
 def spread(total: int, most: int) -> list[int]:
-    """At most `most` indices, from all through the set, since files are often sorted by topic."""
+    """Return at most `most` evenly spaced indices, since files are often sorted by topic."""
     count = min(total, most)
     return [i * total // count for i in range(count)]
 
@@ -120,8 +120,8 @@ def _table_of(bags: Sequence[Bag], warnings: Iterable[str]) -> pa.Table:
 
 
 @contextmanager
-def _overheard_warnings() -> Iterator[list[logging.LogRecord]]:
-    """Holds back the reader's warnings, which every later run must repeat."""
+def _captured_warnings() -> Iterator[list[logging.LogRecord]]:
+    """Capture the reader's warnings, so that they can be cached and repeated by every later run."""
     package, keeper = logging.getLogger("latentgen"), BufferingHandler(capacity=10**9)
     handlers, propagate = package.handlers, package.propagate
     package.handlers, package.propagate = [keeper], False

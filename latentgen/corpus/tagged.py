@@ -11,17 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.mapping import CACHED_FROM, cached_for_corpus, count_texts, map_bags
-from latentgen.corpus.stored import Lazy, StoredBags
+from latentgen.corpus.parallel import CACHED_FROM, cached_for_corpus, count_texts, map_bags
+from latentgen.corpus.stored import TEXTS, LazySequence, StoredBags
 from latentgen.text.language import Language, Tagged
 
 logger = logging.getLogger(__name__)
 
 _LARGE_BAG, _LARGE_BAGS_KEPT = 256, 1000
 _GAP = "\n"  # never part of a word or a tag
-_TEXTS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
-    {"turns": _TEXTS, "words": _TEXTS, "tags": _TEXTS, "lengths": pa.list_(pa.int32()), "untagged": pa.string()}
+    {"turns": TEXTS, "words": TEXTS, "tags": TEXTS, "lengths": pa.list_(pa.int32()), "untagged": pa.string()}
 )
 
 
@@ -35,7 +34,7 @@ def turns_of(bag: Bag) -> list[str]:
 
 
 class TaggedCorpus:
-    """The replies of up to `most_words` words, in the bags that have any."""
+    """A tagged corpus, without replies of more than `most_words` words or the bags that this leaves empty."""
 
     def __init__(self, stored: StoredBags, language: Language, most_words: int) -> None:
         self._table, self._most_words = _tag_with_cache(stored, language), most_words
@@ -49,10 +48,10 @@ class TaggedCorpus:
         self.stored = stored.where(counts[stored.rows] > 0)
         self.reply_counts, self.reply_words = counts[self.stored.rows], words[usable]
         remembered = lru_cache(_LARGE_BAGS_KEPT)(self._tagged)  # each of its many examples asks for the whole bag
-        self.tagged: Sequence[TaggedBag] = Lazy(
+        self.tagged: Sequence[TaggedBag] = LazySequence(
             len(self.reply_counts), lambda i: (remembered if self.reply_counts[i] > _LARGE_BAG else self._tagged)(i)
         )
-        self.bags: Sequence[Bag] = Lazy(len(self.reply_counts), partial(self._bag, self.stored.bags))
+        self.bags: Sequence[Bag] = LazySequence(len(self.reply_counts), partial(self._bag, self.stored.bags))
         self.too_long = np.flatnonzero(chosen[owner] & (words > most_words))  # among all the table's replies
         self.untagged: str | None = next(iter(self._table["untagged"].filter(chosen).drop_null()[:1].to_pylist()), None)
 

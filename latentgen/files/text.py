@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from latentgen.errors import UserError
+from latentgen.files.atomic import write_atomically
 from latentgen.files.encoding import decode
 from latentgen.files.limits import check_unpacked_size
 
@@ -20,12 +21,12 @@ _CHUNK = 1 << 20
 
 
 def name_of(path: StrPath) -> str:
-    """What messages call the file."""
+    """Return the file's name for messages."""
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
 def local_path(path: StrPath) -> Path:
-    """With `~` expanded. Unlike `Path.expanduser`, this leaves a name such as Excel's `~$book.xlsx` alone."""
+    """Expand `~`. Unlike `Path.expanduser`, this leaves a name such as Excel's `~$book.xlsx` alone."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -55,7 +56,7 @@ def unpack(stored: bytes, name: str) -> bytes:
 
 
 def iter_lines(text: str) -> Iterator[str]:
-    """Only a line feed ends a line: `str.splitlines` would also cut at characters that chat can hold."""
+    """Split at line feeds only: `str.splitlines` would also cut at characters that chat can hold."""
     start = 0
     while start < len(text):  # in chunks, so that a big file is not in memory twice
         end = text.find("\n", start + _CHUNK) + 1 or len(text)
@@ -70,3 +71,13 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 def read_lines(path: StrPath, encoding: str | None = None) -> list[str]:
     """Every line, blank ones included."""
     return list(iter_lines(read_text(path, encoding)))
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write a UTF-8 file atomically, making its folder if need be."""
+    target = local_path(path)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, text.encode(errors="replace"))
+    except OSError as error:
+        raise UserError(f"{path}: the file cannot be written ({error.strerror}).") from None

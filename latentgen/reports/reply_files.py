@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.cells import as_list
-from latentgen.corpus.columns import Columns, listed, plain_name, role_of
+from latentgen.corpus.columns import HEADER_SEARCH, Columns, listed, plain_name, role_of
 from latentgen.corpus.records import unwrap
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import clean_text, clean_texts, legible, reply_texts
@@ -36,7 +36,6 @@ _REPLY_NAMES = [
     re.compile("answers?|completions?|outputs?|assistant|回复|回覆|回答|答案|输出"),
     re.compile("text|content"),
 ]
-_HEADER_SEARCH = 20  # rows; titles and notes may stand above the header
 _NAME = re.compile(r"[\w -]{1,40}")
 _ID = re.compile(r"[A-Za-z_#-]*\d[\d._-]*(?:e-?\d+)?|[0-9a-f-]{16,}")
 _TYPED_COMMA = re.compile(r'[^",]*[^",\d], [^"]*')
@@ -69,7 +68,7 @@ class _Generated(BaseModel):
 
 
 def read_reply_file(path: StrPath, columns: Columns | None = None, encoding: str | None = None) -> Replies:
-    """`columns` is used only where no column has a usual name for replies, since it also names the references'."""
+    """Read a system's replies. `columns` also names the references', so it applies only if no usual name is found."""
     document, log = Document(path, encoding=encoding), RowLog()
     replies, kind = Replies(document.name), format_of(document)
     if kind not in (parquet, xlsx) and not document.text:
@@ -189,7 +188,7 @@ def _only_sheet(sheets: list[Rows], name: str) -> Rows:
 
 
 def _text_records(document: Document, columns: Columns) -> Rows:
-    """Commas, quotes or a tab here and there do not make a table."""
+    """Read a text file as a table or as one reply a line. A few commas, quotes or tabs do not make a table."""
     lines = list(enumerate(iter_lines(document.text), 1))
     tabbed = sum("\t" in line for line in document.head)
     is_table = document.suffix in (".csv", ".tsv") or (tabbed > 1 and 2 * tabbed > len(document.head))
@@ -233,7 +232,7 @@ def _is_prose(document: Document, rows: Rows, columns: Columns) -> bool:
 
 def _header(rows: Rows, columns: Columns) -> tuple[int, list[str]] | None:
     filled = ((number, cells) for number, cells in rows.read() if any(cells))
-    for index, (number, cells) in enumerate(islice(filled, _HEADER_SEARCH)):
+    for index, (number, cells) in enumerate(islice(filled, HEADER_SEARCH)):
         if index == 0 and cells == ["", "0"]:  # a list, saved by pandas
             return number, ["", "response"]
         layout = _layout(cells, columns)

@@ -3,13 +3,15 @@ import os
 import numpy as np
 import pytest
 
-from latentgen.corpus import examples, mapping, stored
+from latentgen.corpus import examples, parallel, stored
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Encoder, Examples
+from latentgen.corpus.masked import mask_corpus
 from latentgen.corpus.stored import StoredBags, read_stored
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.files import cache as cache_module
 from latentgen.text.english import English
+from latentgen.text.masking import Masker
 from latentgen.text.vocabulary import Vocabulary
 
 BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
@@ -18,7 +20,7 @@ BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LATENTGEN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(mapping, "CACHED_FROM", 1)
+    monkeypatch.setattr(parallel, "CACHED_FROM", 1)
     monkeypatch.setattr(stored, "_CACHED_FROM", 1)
 
 
@@ -41,7 +43,7 @@ def test_a_second_run_reads_the_cache(monkeypatch):
 def test_a_change_to_the_tagging_code_makes_the_cache_again(monkeypatch):
     tag(BAGS)
     monkeypatch.setattr(English, "tidy", lambda _, text: text.upper())
-    monkeypatch.setattr(mapping, "code_digest", lambda *_: "edited")
+    monkeypatch.setattr(parallel, "code_digest", lambda *_: "edited")
     assert tag(BAGS)[0].turns[0] == ["TEA", "?"]
 
 
@@ -102,3 +104,29 @@ def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
     assert (list(lazy.by_post), list(lazy.by_pair)) == (held.by_post, list(held.by_pair))
     assert lazy.sizes.sum() == pytest.approx(held.sizes.sum(), rel=0.05)
     assert len(examples.sample_places(corpus)) == 2
+
+
+def test_a_masked_corpus_is_not_taken_from_the_cache_for_other_public_details():
+    corpus = StoredBags.of([Bag("Mail jo@shop.example", ("Yes.",))])
+    posts = [mask_corpus(corpus, Masker(English(), public))[0].bags[0].post for public in ({"jo@shop.example"}, set())]
+    assert posts == ["Mail jo@shop.example", "Mail [email1]"]
+
+
+def test_a_cache_with_a_damaged_text_is_made_again(tmp_path):
+    first = tag(BAGS)
+    (path,) = (tmp_path / "cache").iterdir()
+    path.write_bytes(path.read_bytes().replace(b"please", b"\xfflease"))
+    assert tag(BAGS) == first
+
+
+def test_a_file_is_read_again_for_other_columns(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("post,first,second\nTea?,Yes.,No.\n")
+    read = [read_stored([str(path)], {"post": "post", "response": name}).bags[0] for name in ("first", "second")]
+    assert [bag.responses for bag in read] == [("Yes.",), ("No.",)]
+
+
+def test_each_tagger_has_its_own_cache(monkeypatch):
+    tag(BAGS)
+    monkeypatch.setattr(English, "tidy", lambda _, text: text.upper())
+    monkeypatch.setattr(English, "tagger", "another")
+    assert tag(BAGS)[0].turns[0] == ["TEA", "?"]

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 
 from latentgen.conversation.policy import affirmations
-from latentgen.conversation.policy.details.finding import TYPES
-from latentgen.conversation.policy.details.mentions import HAN, Mention, aligned
+from latentgen.conversation.policy.details.extraction import TYPES
+from latentgen.conversation.policy.details.mentions import HAN, Mention, fold_aligned
 from latentgen.conversation.policy.intents import Intent
 from latentgen.text.folding import fold
 
@@ -42,7 +42,10 @@ def is_plain_yes(
     yes_words: Iterable[str] = (),
     after_answer: bool = False,
 ) -> bool:
-    """`after_answer` says that the question came with the answer to a side question, which "ok, thanks" may be for."""
+    """Whether the text is an unconditional yes to the question.
+
+    `after_answer` says that the question came with the answer to a side question, which "ok, thanks" may be for.
+    """
     if len(text) > _LONGEST_YES or _REPEATED in text:
         return False
     own = dict.fromkeys(map(_tokens, yes_words), Meaning.YES)
@@ -75,8 +78,8 @@ _NOT_YES = list(map(_tokens, affirmations.NOT_YES))
 
 
 def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset[Meaning]:
-    """The meanings of the phrases that make up the whole message. Empty if it cannot be made of them."""
-    tokens = tuple(map(_unstretched, tokens))
+    """Parse the whole message into known phrases and return their meanings, or an empty set if that fails."""
+    tokens = tuple(map(_collapse_letters, tokens))
     if any(tokens[start : start + len(phrase)] == phrase for phrase in _NOT_YES for start in range(len(tokens))):
         return frozenset()
     reached: dict[int, frozenset[Meaning]] = {0: frozenset()}  # by the fewest phrases, each as long as can be
@@ -91,8 +94,8 @@ def _meanings(tokens: Phrase, vocabulary: Mapping[Phrase, Meaning]) -> frozenset
     return reached.get(len(tokens), frozenset())
 
 
-def _unstretched(token: str) -> str:
-    """The word that a drawn-out one, such as "yesss", stands for."""
+def _collapse_letters(token: str) -> str:
+    """Return the known word that a drawn-out one, such as "yesss", stands for."""
     if token in _WORDS or not token.isalpha():
         return token
     shortened = (re.sub(r"(.)\1{2,}", r"\1", token), re.sub(r"(.)\1+$", r"\1", token))
@@ -100,11 +103,11 @@ def _unstretched(token: str) -> str:
 
 
 def _repetitions(intent: Intent, details: Mapping[str, str], question: str) -> dict[Phrase, Meaning]:
-    """The ways to repeat what was asked: its verb, or a stretch of the question that has a whole detail in it."""
+    """Return the phrases that repeat the question: its verb, or a part of it that holds a whole detail."""
     asked = _ASKED_VERB.search(fold(question))
     examples = {word for example in intent.examples for word in _tokens(example)}
     phrases = dict.fromkeys(_verb_phrases([asked[1]] if asked and asked[1] in examples else []), Meaning.COURTESY)
-    phrases |= dict.fromkeys(_stretches(_tokens(question), details), Meaning.COURTESY)
+    phrases |= dict.fromkeys(_question_spans(_tokens(question), details), Meaning.COURTESY)
     phrases |= dict.fromkeys(_verb_phrases(intent.verbs), Meaning.YES)
     marked = [f"{before}{_REPEATED}" for before in ("", "to ", "给", "向")]
     return phrases | dict.fromkeys(map(_tokens, marked), Meaning.COURTESY)
@@ -116,7 +119,7 @@ def _verb_phrases(verbs: Iterable[str]) -> Iterator[Phrase]:
         yield from (_tokens(verb + ending) for ending in _TURKISH_ENDINGS if verb[-1].isascii())
 
 
-def _stretches(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]:
+def _question_spans(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]:
     question = question[:_LONGEST_YES]
     values = [_tokens(value) for value in details.values()]
     spans = [(at, at + len(x)) for x in values for at in range(len(question)) if question[at : at + len(x)] == x]
@@ -131,14 +134,14 @@ def _stretches(question: Phrase, details: Mapping[str, str]) -> Iterator[Phrase]
 
 
 def _mark_repeated(text: str, intent: Intent, details: Mapping[str, str]) -> str:
-    """The text with a mark for each typed detail that it repeats. Of two with one type, either could be meant."""
+    """Replace each repeated detail with a mark. Two details of one type are ambiguous, so they are left."""
     types = [detail.type for detail in intent.details.values()]
     repeated: list[Mention] = []
     for name, detail in intent.details.items():
         if detail.type and name in details and types.count(detail.type) == 1:
             find, same, _ = TYPES[detail.type]
             repeated += [mention for mention in find(text, True) if same(mention.value, details[name])]
-    marked = aligned(text)
+    marked = fold_aligned(text)
     for _, start, end in repeated:
         marked = marked[:start] + _REPEATED.ljust(end - start) + marked[end:]
     return marked

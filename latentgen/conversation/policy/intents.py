@@ -12,8 +12,8 @@ Wording = Mapping[Language, str]  # one text, in one language or several
 PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
 
 
-def word(wording: Wording, language: Language, details: Mapping[str, str]) -> str:
-    """The text in that language if it has it. One pass, so that braces in a user's detail stay as they are."""
+def render(wording: Wording, language: Language, details: Mapping[str, str]) -> str:
+    """Fill in the template, in that language if it has it. One pass, so braces in a user's detail stay as they are."""
     template = wording.get(language) or next(iter(wording.values()))
     return PLACEHOLDER.sub(lambda match: details.get(match[1], match[0]), template)
 
@@ -27,7 +27,7 @@ class Detail:
     ask: Wording
     patterns: tuple[re.Pattern[str], ...] = ()
     any_answer: bool = True  # whether an answer that no pattern matches is taken whole
-    type: str | None = None  # a key of `details.finding.TYPES`
+    type: str | None = None  # a key of `details.extraction.TYPES`
 
     @property
     def is_free_text(self) -> bool:
@@ -48,8 +48,8 @@ class Intent:
         return not (self.details or self.confirm or self.hand_over)
 
     @property
-    def takes_no_time(self) -> bool:
-        """Whether it is an action, and none of its details could be a date or a time."""
+    def cannot_be_scheduled(self) -> bool:
+        """Whether it is an action that cannot be scheduled, since none of its details could be a date or a time."""
         return bool(self.confirm and self.details) and all(detail.type for detail in self.details.values())
 
     def missing(self, known: Mapping[str, str]) -> list[str]:
@@ -63,7 +63,7 @@ class Intents:
     out_of_scope: tuple[str, ...] = ()  # examples of what no intent answers
     yes_words: tuple[str, ...] = ()  # that confirm, besides the built-in ones
 
-    def with_example(self, text: str) -> str | None:
+    def intent_of_example(self, text: str) -> str | None:
         """The intent that has this very text among its examples."""
         return self._owners.get(_bare(text))
 
@@ -73,6 +73,6 @@ class Intents:
 
     @cached_property
     def languages(self) -> tuple[Language, ...]:
-        """Those of the answers, in the file's order."""
+        """The languages of the answers, in the file's order."""
         spoken = (language for intent in self.intents.values() for language in intent.answer)
         return tuple(dict.fromkeys(spoken)) or LANGUAGES

@@ -21,9 +21,15 @@ from latentgen.conversation.trouble.cues import (
     next_cues,
     own_cues,
     scenes,
-    shape_cues,
+    structure_cues,
 )
-from latentgen.conversation.trouble.detector import Evidence, Judge, TroubleDetector, vacant_folder, view_name
+from latentgen.conversation.trouble.detector import (
+    Evidence,
+    TroubleDetector,
+    ViewClassifier,
+    require_empty_folder,
+    view_name,
+)
 from latentgen.conversation.trouble.logs import Log, read_turns
 from latentgen.conversation.trouble.turns import Turn
 from latentgen.conversation.trouble.validation import Scores, Split, assign_folds, splits
@@ -40,14 +46,14 @@ def train_trouble(
 ) -> TroubleDetector:
     """Train a detector on a labelled log, and save it if `out` names a new or empty folder."""
     if out is not None:
-        vacant_folder(out)
+        require_empty_folder(out)
     turns = _anonymised(read_turns(data, labelled=True, encoding=encoding))
     labels, folds = np.array([turn.problem for turn in turns]), assign_folds(turns, FOLDS, seed)
     texts = scenes(turns, lists=False)
     echo = echo_rates(texts)
     judges = {}
     for evidence, has_next, rows, cues in _views(scenes(turns, lists=True), texts, echo):
-        judges[view_name(evidence, has_next)] = _train_judge(cues, labels[rows], splits(folds[rows], labels[rows]))
+        judges[view_name(evidence, has_next)] = _train_classifier(cues, labels[rows], splits(folds[rows], labels[rows]))
     prompt_words = frozenset(word for scene in texts for word in scene.this.prompt)
     detector = TroubleDetector(echo_rates=echo, prompt_words=prompt_words, judges=judges)
     if out is not None:
@@ -56,7 +62,7 @@ def train_trouble(
 
 
 class CueMatrix:
-    """Cues as columns, with the measures centred and scaled."""
+    """The sparse feature matrix, with the numeric features centred and scaled."""
 
     def __init__(self, cues: Sequence[Cues]) -> None:
         vectorizer = DictVectorizer()
@@ -76,7 +82,7 @@ class CueMatrix:
             setattr(self.values, part, getattr(self.values, part).astype(np.int32))
 
     def for_raw_cues(self, weights: np.ndarray, bias: float) -> tuple[dict[str, float], float]:
-        """The same linear model, with the centring and scaling folded into it."""
+        """Return the weights and bias for unscaled features, with the centring and scaling folded in."""
         of_measures = weights[: len(self._scales)] * self._scales
         raw = np.concatenate([of_measures, weights[len(self._scales) :]]).round(5)
         return dict(zip(self.names, raw.tolist(), strict=True)), float(bias - of_measures @ self._means)
@@ -92,7 +98,7 @@ def best_f1(labels: np.ndarray, scores: np.ndarray) -> float:
 
 
 def _anonymised(turns: Sequence[Turn]) -> list[Turn]:
-    """Each private detail becomes a word of its own, so that it still shows when the system echoes it."""
+    """Replace each private detail with a placeholder of its own, so that it still shows when the system echoes it."""
     dialogues: dict[str, list[str]] = defaultdict(list)
     for turn in turns:
         dialogues[turn.dialogue] += [turn.system, *turn.user]
@@ -109,8 +115,8 @@ def _views(
 ) -> Iterator[tuple[Evidence, bool, list[int], list[Cues]]]:
     """Each view, with the positions of the turns that it learns from, and their cues.
 
-    A judge without the next turn learns from every turn. Were it to learn only from the last ones, it would find that
-    users hang up content, which is no help in the middle of a live conversation.
+    A view without the next turn learns from every turn. Trained only on each dialogue's last turn, it would learn that
+    users are satisfied when they hang up, which is no help in the middle of a live conversation.
     """
     for has_next in (True, False):
         rows = [row for row, scene in enumerate(texts) if scene.after or not has_next]
@@ -120,14 +126,14 @@ def _views(
             yield "lists", has_next, listed, [_cues(lists[row], has_next, echo) for row in listed]
         cues = [_cues(texts[row], has_next, echo) for row in rows]
         yield "text", has_next, rows, cues
-        yield "shape", has_next, rows, list(map(shape_cues, cues))
+        yield "shape", has_next, rows, list(map(structure_cues, cues))
 
 
 def _cues(scene: Scene, has_next: bool, echo: dict[str, float]) -> Cues:
     return own_cues(scene, echo) | (next_cues(scene, echo) if has_next else {})
 
 
-def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -> Judge:
+def _train_classifier(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -> ViewClassifier:
     matrix = CueMatrix(cues)
     trials = []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a fit is judged by its held-out loss
@@ -143,11 +149,11 @@ def _train_judge(cues: Sequence[Cues], labels: np.ndarray, parts: list[Split]) -
     threshold = max(best_f1(labels, held_out) / 2, float(labels.mean()))
     validation = Scores.of(labels, held_out > threshold)._asdict() | {"brier": brier_score_loss(labels, held_out)}
     weights, bias = matrix.for_raw_cues(slope * model.coef_[0], slope * model.intercept_[0] + shift)
-    return Judge(threshold=threshold, validation=validation, bias=bias, weights=weights)
+    return ViewClassifier(threshold=threshold, validation=validation, bias=bias, weights=weights)
 
 
 def _calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """Platt's slope and shift. Scores that do no better than chance give way to the base rate."""
+    """Fit Platt scaling and return its slope and shift. Scores no better than chance give the base rate."""
     platt = LogisticRegression().fit(scores[:, None], labels)
     slope = float(platt.coef_[0, 0])
     return (slope, float(platt.intercept_[0])) if slope > 0 else (0.0, float(special.logit(labels.mean())))

@@ -2,7 +2,7 @@
 
 import re
 
-from latentgen.conversation.policy.details.mentions import BLANK, END, START, Mention, aligned, any_of, blank
+from latentgen.conversation.policy.details.mentions import BLANK, END, START, Mention, any_of, blank, fold_aligned
 from latentgen.conversation.policy.details.numbers import ALSO_WORDS, IN_WORDS, NUMBER_WORD, read_number
 from latentgen.conversation.policy.details.people import is_known_name
 from latentgen.conversation.policy.details.times import find_times
@@ -50,8 +50,8 @@ _HINT = any_of(
 
 
 def find_amounts(text: str, answering: bool = False) -> list[Mention]:
-    """Each as the user wrote it, except that English and Turkish words become digits."""
-    folded = blank(aligned(text), find_times(text))
+    """Find sums of money, each as the user wrote it, except that English and Turkish number words become digits."""
+    folded = blank(fold_aligned(text), find_times(text))
     matches = [match for match in _AMOUNT.finditer(folded) if _is_whole(match)]
     has_currency = any(match["before"] or match["after"] for match in matches)
     return [
@@ -61,19 +61,19 @@ def find_amounts(text: str, answering: bool = False) -> list[Mention]:
     ]
 
 
-def speaks_of_amount(text: str) -> bool:
+def mentions_amount(text: str) -> bool:
     """Whether the text seems to be about an amount, even if none can be read from it."""
-    return bool(_HINT.search(blank(aligned(text), find_times(text))))
+    return bool(_HINT.search(blank(fold_aligned(text), find_times(text))))
 
 
 def same_amount(said: str, known: str) -> bool:
-    """Whether it repeats the known amount. It may leave the currency out, but not add or change one."""
+    """Whether `said` repeats the known amount. It may leave the currency out, but not add or change one."""
     (number, currency), (known_number, known_currency) = _parts(said), _parts(known)
     return number == known_number and currency in (None, known_currency)
 
 
 def _parts(amount: str) -> tuple[str, str | None]:
-    folded = aligned(amount)
+    folded = fold_aligned(amount)
     for code, names in _CURRENCIES.items():
         if match := re.search(names, folded):
             return folded.replace(match[0], "").strip(), match[0] if code == "other" else code
@@ -81,7 +81,7 @@ def _parts(amount: str) -> tuple[str, str | None]:
 
 
 def _is_whole(match: re.Match[str]) -> bool:
-    """Whether it is one exact number, and not part of a range, a share or a longer code."""
+    """Whether the match is one exact number, and not part of a range, a share or a longer code."""
     if _PART_BEFORE.search(match.string[: match.start()]) or _PART_AFTER.match(match.string, match.end()):
         return False
     if match["words"]:

@@ -1,4 +1,4 @@
-"""Slow work on each bag of a corpus, shared among the cores and cached."""
+"""Mapping a function over a corpus's bags, in parallel and with a cache."""
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.stored import Lazy, StoredBags
+from latentgen.corpus.stored import LazySequence, StoredBags
 from latentgen.files.cache import cached_table, code_digest
 from latentgen.text.language import Language
 from latentgen.text.tagging import in_chunks
@@ -26,17 +26,17 @@ def count_texts(stored: StoredBags) -> int:
 def map_bags(
     work: Callable[[Language, Sequence[Bag]], pa.RecordBatch], stored: StoredBags, language: Language
 ) -> pa.Table:
-    """The row that `work` gives for each bag."""
+    """Apply `work` to chunks of bags, and return a table with a row for each bag."""
     bags, texts = stored.bags, count_texts(stored)
     size = max(1, _TEXTS_IN_CHUNK * len(bags) // texts)
-    chunks = Lazy(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
+    chunks = LazySequence(-(-len(bags) // size), lambda number: bags[number * size : (number + 1) * size])
     return pa.Table.from_batches(list(in_chunks(work, language, chunks, texts)))
 
 
 def cached_for_corpus(
     kind: str, stored: StoredBags, language: Language, make: Callable[[StoredBags], pa.Table], *inputs: Any
 ) -> pa.Table:
-    """What `make` gives for the whole table, so that one file serves every split. A change of code makes it again."""
+    """Cache `make` of the whole table, so that one file serves every split. A change of code invalidates it."""
     whole = StoredBags.whole(stored.table)
     if count_texts(whole) < CACHED_FROM:
         return make(whole)

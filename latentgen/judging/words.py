@@ -44,6 +44,6 @@ def _zipf(word: str, language: Language) -> float:
     return max(_RAREST, wordfreq.freq_to_zipf(frequency)) if frequency else _RAREST
 
 
-def _bigrams(words: Sequence[str], language: Language) -> list[tuple[str, str]]:
+def _bigrams(words: Sequence[str], language: Language) -> list[str]:
     """Of characters in Chinese, where one changed word can move the boundaries of others."""
-    return list(pairwise(["", *(words if language.word_gap else "".join(words)), ""]))
+    return list(map(" ".join, pairwise(["", *(words if language.word_gap else "".join(words)), ""])))

@@ -18,7 +18,7 @@ _ECHO_LIMIT = 0.4
 _COPY_LIMIT = 0.2
 _STUTTER_LIMIT = 0.2
 # For each judged measure: the fault, the least share of people's score, and the least score where people have none.
-_JUDGED_LIMITS = {"sense": ("makes little sense", 0.6, 0.4), "fluency": ("is not fluent", 0.7, 0.5)}
+_JUDGED_LIMITS = {"sense": ("makes little sense", 0.75, 0.35), "fluency": ("is not fluent", 0.7, 0.5)}
 _NEAR_COPY = 0.8  # F1 between a reply and its post
 _FEW_POSTS = 30
 _QUOTED_LENGTH = 40

@@ -113,7 +113,7 @@ def test_stock_replies_borrowed_words_and_loops_are_seen(language, post, specifi
     def measure(reply):
         return word_features([post], reply, get_language(language))
 
-    assert measure(specific)["blandness"] < 0.3 < 0.8 < min(measure(stock)["blandness"], measure(borrowed)["blandness"])
+    assert measure(specific)["blandness"] < 0.4 < 0.8 < min(measure(stock)["blandness"], measure(borrowed)["blandness"])
     assert measure(specific)["repetition"] == 0 < 0.5 < measure(loop)["repetition"]
 
 

@@ -146,7 +146,7 @@ def main() -> None:
     print(f"\n{same:,} of the {sent:,} posts got the same replies served as offline.")
     print(f"Resident memory before the long run and after each {part:,} requests: ", end="")
     print(", ".join(f"{size / 1e6:.0f}" for size in memory), "MB.")
-    print(f"Device: {responder.generator.device}; threads: {torch.get_num_threads()}.")
+    print(f"Device: {responder.model.device}; threads: {torch.get_num_threads()}.")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
+"""Replies, from a draft to a candidate, and the latents that they follow."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Latent = Sequence[str]  # a pattern's tags, or a sentence's words with their spacing
-FREE: Latent = ()  # no pattern, for a generator that has also learned to write without one
-LatentForm = Literal["tags", "sentence"]
+FREE: Latent = ()  # no latent
+LatentForm = Literal["tags", "sentence"]  # how a generator reads a latent: a tag for each word, or words to draw on
 
 
 @dataclass(frozen=True)
@@ -16,3 +18,24 @@ class Candidate:
     sentence: str | None = None
     score: float = 0.0  # what a post's candidates were ranked by; higher is better
     sketch: bool = False  # written freely: its pattern was read off it, and not asked for
+
+
+class Reply(NamedTuple):
+    text: str
+    words: list[str]  # found afresh in the text, as the measures find them
+    tags: list[str] | None
+
+
+class Draft(NamedTuple):
+    """A reply that has been written and not yet ranked."""
+
+    reply: Reply
+    log_prob: float
+    latent: Latent = FREE
+    latent_log_prob: float = 0.0
+    behind: float = 0.0  # in log-probability, the best reply of its beam
+
+    @property
+    def likelihood(self) -> float:
+        """The log-probability of the latent and the reply, for each word."""
+        return (self.latent_log_prob + self.log_prob) / len(self.reply.words)

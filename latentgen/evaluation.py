@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from latentgen import storage
 from latentgen.config import Config
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags, read_test_set
@@ -17,9 +16,9 @@ from latentgen.reports.outputs import Outputs
 from latentgen.reports.scorecard import Scorecard, build_scorecard
 from latentgen.responder import Responder
 from latentgen.scoring import load_judging
-from latentgen.training.folder import TWO_STAGE
-from latentgen.training.log import LOG, read_log
-from latentgen.training.run import read_record
+from latentgen.storage.folder import CARD, find_model
+from latentgen.training.engine.log import LOG, read_log
+from latentgen.training.run import find_record
 
 logger = logging.getLogger(__name__)
 
@@ -48,10 +47,11 @@ def evaluate(
     `judge`, `no_judge`, `report`, `table` and `per_post` are as in `latentgen.score`.
     """
     names = [models] if isinstance(models, str | Path) else models
-    folders = {os.fspath(name): storage.find_model(name) for name in names}
-    run = _run_config(next(iter(folders.values()))) if folders and not train else None
+    folders = {os.fspath(name): find_model(name) for name in names}
+    record = find_record(next(iter(folders.values()))) if folders and not train else None
+    run = record.config if record else None
     outputs = Outputs(report, table, per_post)
-    own_files = [folder / name for folder in [*map(Path, folders), *folders.values()] for name in (LOG, storage.CARD)]
+    own_files = [folder / name for folder in [*map(Path, folders), *folders.values()] for name in (LOG, CARD)]
     outputs.check(inputs=[data, train, run and run.data, own_files])
     responders = {name: Responder.from_pretrained(folder, device) for name, folder in folders.items()}
     languages = {responder.language.name for responder in responders.values()}
@@ -78,11 +78,6 @@ def evaluate(
     logs = None if report is None else {name: read_log(Path(name)) for name in systems}
     outputs.write(scorecard, logs)
     return scorecard
-
-
-def _run_config(folder: Path) -> Config | None:
-    record = read_record(folder.resolve().parent if folder.resolve().name == TWO_STAGE else folder)
-    return record.config if record else None
 
 
 def _training_bags(run: Config | None) -> list[Bag]:

@@ -5,17 +5,18 @@ from typing import NamedTuple
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
 from latentgen.corpus.turns import legible
-from latentgen.storage import Blueprint
+from latentgen.model import Blueprint
 from latentgen.text.language import Language, bare_words
 from latentgen.text.spans import find_spans, span_texts
-from latentgen.text.vocabulary import LONGEST_PIECE, Slots
+from latentgen.text.tokenizer import LONGEST_TOKEN, Slots
 
 _MOST_CHARACTERS = 10_000  # of a post and its context, that are searched for details to copy
 _LONGEST_SPAN = 200  # characters, as far as it takes to recognise one
 
 
 class Prompt(NamedTuple):
-    pieces: list[int]
+    bag: Bag  # as it was given
+    tokens: list[int]
     slots: Slots
     words: set[str]  # of the post
     earlier_words: set[str]  # of its context
@@ -24,11 +25,11 @@ class Prompt(NamedTuple):
     seed: int
 
 
-def make_prompt(bag: Bag, blueprint: Blueprint, seed: int) -> Prompt:
+def make_prompt(bag: Bag, blueprint: Blueprint, seed: int = 0) -> Prompt:
     language, limit = blueprint.language, blueprint.config.generator.max_post_pieces
     texts: list[str] = []
     for text in turns_of(bag)[:limit] if blueprint.config.reads_context else [bag.post]:
-        if (room := max(_MOST_CHARACTERS, limit * LONGEST_PIECE) - sum(map(len, texts))) > 0:
+        if (room := max(_MOST_CHARACTERS, limit * LONGEST_TOKEN) - sum(map(len, texts))) > 0:
             texts.append(_start_of(legible(text), room))
     details: dict[str, str] = {}
     if masker := blueprint.masker:
@@ -41,10 +42,10 @@ def make_prompt(bag: Bag, blueprint: Blueprint, seed: int) -> Prompt:
             turns.append(words)
         elif not turns:
             turns.append([])
-    pieces, slots = blueprint.vocabulary.encode_post(turns, limit)
+    tokens, slots = blueprint.tokenizer.encode_post(turns, limit)
     post, *earlier = (set(bare_words(words)) for words in turns)
     spans = {span for text in texts for span in span_texts(text)}
-    return Prompt(pieces, slots, post, set().union(*earlier), spans, details, seed)
+    return Prompt(bag, tokens, slots, post, set().union(*earlier), spans, details, seed)
 
 
 def _start_of(text: str, characters: int) -> str:
@@ -53,9 +54,9 @@ def _start_of(text: str, characters: int) -> str:
     return text[: min([characters, *(span.start for span in spans if span.end > characters)])]
 
 
-def _words_that_fit(text: str, pieces: int, language: Language) -> list[str]:
+def _words_that_fit(text: str, tokens: int, language: Language) -> list[str]:
     """What could never fit is not worth tagging, so only its spans are kept."""
-    end = max(0, pieces) * LONGEST_PIECE
+    end = max(0, tokens) * LONGEST_TOKEN
     late = [span for span in find_spans(text) if span.end > end] if language.whole_spans else []
     start = text[: min(end, late[0].start) if late else end]
     return language.split(start) + [language.word_gap + text[span.start : span.end] for span in late]

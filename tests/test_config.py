@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from latentgen import UserError
-from latentgen.config import Config, configure, parse_assignments
-from latentgen.training.settings import gather_settings
+from latentgen.config import Config, configure, parse_assignments, read_settings
 from tests.settings_page import settings_page
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +18,6 @@ ROOT = Path(__file__).parents[1]
         ("generator.width=wide", "'generator.width' cannot be 'wide'"),
         ("generator.width=30", "4 heads do not divide a width of 30"),
         ("minutes=.inf", "'minutes' cannot be inf"),
-        ("latent=pos", "'sentence' or 'none'"),
         ("seed", "key=value"),
         ("data=[a", "not valid YAML"),
     ],
@@ -34,7 +32,7 @@ def test_options_override_the_file_one_setting_at_a_time(tmp_path):
     file.write_text(
         "joint:\nminutes: 5\ndata: 对话.tsv\ngenerator:\n  width: 64\n  learning_rate: 1e-3\n", encoding="utf-8-sig"
     )
-    config = gather_settings(file, {"steps": 9, "generator.width": 32})
+    config = read_settings(file, {"steps": 9, "generator.width": 32})
     assert (config.minutes, config.steps, config.data) == (None, 9, ["对话.tsv"])
     assert (config.generator.width, config.generator.learning_rate) == (32, 0.001)
 
@@ -45,4 +43,4 @@ def test_the_settings_page_is_current():
 
 @pytest.mark.parametrize("file", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda file: file.name)
 def test_the_bundled_configs_are_valid(file):
-    assert gather_settings(file, {}) != Config()
+    assert read_settings(file, {}) != Config()

@@ -2,9 +2,8 @@ import pytest
 
 from latentgen import Responder, UserError
 from latentgen.candidate import FREE
-from latentgen.corpus.bags import Bag
 from latentgen.decoding.strategies import Beam
-from tests.toy import KINDS, RIGHT_PATTERN, random_responder
+from tests.toy import KINDS, RIGHT_PATTERN, decode, random_responder
 
 ODD_POSTS = [
     "Do you like tea?",
@@ -74,7 +73,7 @@ def test_a_bad_request_is_explained(responder, request_, message):
 
 def test_sketches_reach_patterns_that_the_predictor_does_not_have():
     model = random_responder(unguided=0.4)
-    known = list(map(list, model.blueprint.candidates))
+    known = list(map(list, model.blueprint.latent.candidates))
     sketches = [reply for reply in model.generate("Tea?", n=12) if reply.pattern not in known]
     assert sketches
     assert all(reply.sketch for reply in sketches)
@@ -83,6 +82,5 @@ def test_sketches_reach_patterns_that_the_predictor_does_not_have():
 
 
 def test_a_trained_model_also_writes_well_without_a_pattern(responder):
-    prompt = responder.prompt(Bag("Do you like tea?"))
-    (found,) = responder.write(responder.generator.encode([prompt.pieces]), 1, [FREE], Beam(4))
-    assert "I want tea." in [responder.read(pieces, {}).text for pieces, _ in found]
+    (found,) = decode(responder, ["Do you like tea?"], 1, [FREE], Beam(4))
+    assert "I want tea." in [responder.writer.read(tokens, {}).text for tokens, _ in found]

@@ -7,7 +7,7 @@ import pytest
 
 import latentgen
 from latentgen import Responder, UserError
-from latentgen.training.log import read_log
+from latentgen.training.engine.log import read_log
 from tests.toy import TINY, same_weights, toy_bags, weights
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -29,7 +29,7 @@ def model(toy_run, tmp_path):
 
 def test_a_model_is_json_and_safetensors_with_a_card_and_works_after_a_move(model, toy_run):
     assert sorted(path.name for path in model.iterdir()) == ["README.md", *MODEL_FILES]
-    assert json.loads((model / "config.json").read_text())["format_version"] == 3
+    assert json.loads((model / "config.json").read_text())["format_version"] == 4
     here, there = (Responder.from_pretrained(folder) for folder in (toy_run / "two-stage", model))
     assert here.generate("Any more tea?", n=3) == there.generate("Any more tea?", n=3)
 

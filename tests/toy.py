@@ -6,11 +6,14 @@ import random
 import torch
 
 from latentgen.config import DecodingConfig, GeneratorConfig
+from latentgen.corpus.bags import Bag
+from latentgen.latents.base import Inventory
+from latentgen.model import Blueprint, Model, ModelConfig
 from latentgen.responder import Responder
-from latentgen.storage import Blueprint, ModelConfig, read_tensors
+from latentgen.storage.weights import read_tensors
+from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.english import English
 from latentgen.text.lexicon import Lexicon
-from latentgen.text.vocabulary import Vocabulary
 
 FOODS = [
     "pizza",
@@ -82,13 +85,14 @@ def random_responder(latent="pos-sample", **generator):
     """Untrained, with weights large enough that every input matters."""
     tagged = [English().tag(text) for bag in toy_bags() for text in (bag["post"], *bag["responses"])]
     texts = [text.words for text in tagged]
-    vocabulary = Vocabulary.learn(texts, 250, " ")
+    vocabulary = BpeTokenizer.learn(texts, 250, " ")
     generator = GeneratorConfig(width=16, layers=2, heads=2, dropout=0.0, max_reply_words=6, **generator)
     config = ModelConfig(
         language="en",
         tagger="textblob",
         latent=latent,
         reads_context=True,
+        generator_kind="scratch",
         generator=generator,
         decoding=DecodingConfig(drafts=3),
     )
@@ -97,12 +101,12 @@ def random_responder(latent="pos-sample", **generator):
     if latent == "sentence":
         candidates = [tuple(words) for words in texts[1:5]]
     torch.manual_seed(0)
-    responder = Responder(Blueprint(config, vocabulary, Lexicon.learn([], texts), tags, candidates, frozenset()))
-    for parameter in responder.parameters():
+    model = Model(Blueprint(config, vocabulary, Lexicon.learn([], texts), Inventory(tags, candidates), frozenset()))
+    for parameter in model.parameters():
         parameter.data += 0.2 * torch.randn_like(parameter)
-    responder.generator.write_bias.data.fill_(1.0)
-    responder.stage = "generator"
-    return responder.eval()
+    model.generator.write_bias.data.fill_(1.0)
+    model.stage = "generator"
+    return Responder(model.eval())
 
 
 def tiny_pretrained(folder, family):
@@ -139,8 +143,20 @@ def tiny_pretrained(folder, family):
     return str(folder)
 
 
+def encoder_for(latent, pretrained):
+    """The setting that only the `sentence` latent takes."""
+    return {"predictor.encoder": pretrained("bert")} if latent == "sentence" else {}
+
+
+def decode(responder, posts, per_post, latents, strategy, config=None):
+    """The hypotheses of that many requests to each of these posts, which are texts."""
+    encoded = responder.model.generator.encode([responder.prompt(Bag(post)).tokens for post in posts])
+    config = config or responder.blueprint.config.decoding
+    return responder.writer.decode(encoded, [per_post] * len(posts), latents, strategy, config)
+
+
 def weights(folder):
-    return read_tensors(folder / "model.safetensors")[0]
+    return {name: tensor.clone() for name, tensor in read_tensors(folder / "model.safetensors")[0].items()}
 
 
 def same_weights(first, second):

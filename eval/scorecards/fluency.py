@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from torch.nn import functional as F
 
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.pretrained import load_pretrained
 
 JUDGES = {"en": "openai-community/gpt2", "zh": "google-bert/bert-base-chinese"}
 POSTS_JUDGED = {"en": 120, "zh": 40}  # pseudo-likelihood takes a pass for every character

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from latentgen.training.log import read_log
+from latentgen.training.engine.log import read_log
 
 
 def plot_edit_distance(runs: Mapping[str, Path], path: Path) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import latentgen
-from latentgen.training.budget import SHARES
-from latentgen.training.folder import TWO_STAGE
+from latentgen.training.engine.budget import SHARES
+from latentgen.training.engine.folder import TWO_STAGE
 from latentgen.training.run import read_record
 
 MINUTES = {"circa": 5, "dailydialog-pp": 10, "weibo": 15}

@@ -17,7 +17,7 @@ from latentgen.corpus.stored import spread
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import max_f1
 from latentgen.reports.scorecard import build_scorecard
-from latentgen.training.folder import TWO_STAGE
+from latentgen.training.engine.folder import TWO_STAGE
 
 CANDIDATES, POSTS_STEERED = 5, 320
 COLUMNS = {
@@ -96,7 +96,7 @@ class Tables:
         """Each post is asked for the pattern of its first reference."""
         responder, language = Responder.from_pretrained(self.runs.default()), self.language
         patterns = [language.tag(language.tidy(bag.responses[0])).tags for bag in self.bags]
-        known, longest = set(responder.blueprint.tags), responder.blueprint.config.generator.max_reply_words
+        known, longest = set(responder.blueprint.latent.tags), responder.blueprint.most_words
         asked = [
             pair for pair in zip(self.bags, patterns, strict=True) if known >= set(pair[1]) and len(pair[1]) <= longest
         ]

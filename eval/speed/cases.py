@@ -12,7 +12,7 @@ from typing import Any
 import latentgen
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags
-from latentgen.models.hardware import choose_device, has_fast_bf16
+from latentgen.nn.hardware import choose_device, has_fast_bf16
 
 SIZES = {"small": {"width": 128, "layers": 2, "heads": 4}, "paper": {"width": 512, "layers": 6, "heads": 8}}
 CORPORA = {"circa": {}, "weibo": {"tagger": "rjieba"}}
@@ -61,7 +61,7 @@ class Case:
                 pairs = [(post, reply) for post, replies in bags for reply in replies[: 1 if split == "test" else None]]
                 for side, rows in zip(("post", "reply"), zip(*pairs, strict=True), strict=True):
                     (folder / f"{split}.{side}").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
-            (folder / "size").write_text(str(len(model.blueprint.vocabulary)))
+            (folder / "size").write_text(str(len(model.blueprint.tokenizer)))
         return folder
 
     def read_pieces(self, name: str) -> list[list[int]]:
@@ -80,16 +80,12 @@ class Case:
 
 def encode(model: latentgen.Responder, bags: list[Bag]) -> list[tuple[list[int], list[list[int]]]]:
     """Each post's pieces, with those of its replies that are short enough to train on."""
-    language, vocabulary, most = (
-        model.language,
-        model.blueprint.vocabulary,
-        model.blueprint.config.generator.max_reply_words,
-    )
+    language, tokenizer, most = model.language, model.blueprint.tokenizer, model.blueprint.most_words
     encoded = []
     for bag, prompt in zip(bags, map(model.prompt, bags), strict=True):
         replies = [language.split(language.tidy(reply)) for reply in bag.responses]
-        pieces = [vocabulary.encode_reply(words, prompt.slots) for words in replies if 0 < len(words) <= most]
-        encoded.append((prompt.pieces, pieces))
+        pieces = [tokenizer.encode_reply(words, prompt.slots) for words in replies if 0 < len(words) <= most]
+        encoded.append((prompt.tokens, pieces))
     return encoded
 
 

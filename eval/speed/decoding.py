@@ -55,7 +55,7 @@ def _measure(case: Case, folder: Path) -> dict[str, object]:
     result: dict[str, object] = {}
 
     def pieces(replies: list[latentgen.Candidate]) -> list[int]:
-        return [len(model.blueprint.vocabulary.encode_reply(model.language.split(each.text), {})) for each in replies]
+        return [len(model.blueprint.tokenizer.encode_reply(model.language.split(each.text), {})) for each in replies]
 
     for n, count in _POSTS[case.size].items():
         seconds = math.inf

@@ -10,7 +10,7 @@ from cases import Case, print_table
 
 import latentgen
 from latentgen.corpus.reading import read_bags, read_posts
-from latentgen.latents.pos_sample import PosSampler
+from latentgen.predictors.pattern_classifier import PatternClassifier
 from latentgen.text.languages import get_language
 from latentgen.text.tagging import tag_all
 
@@ -31,7 +31,7 @@ def _measure(case: Case) -> dict[str, str]:
     post, posts = (bags := read_posts(test))[0].post, len(bags)
     texts = [reply for bag in read_bags(train) for reply in bag.responses]
     language, patterns = get_language(model.language.name), []
-    sampler = PosSampler(model.blueprint.candidates, width=8)
+    sampler = PatternClassifier(model.blueprint.latent.candidates, width=8)
 
     def command(*arguments: object) -> Callable[[], bytes]:
         return partial(

@@ -5,7 +5,7 @@ from functools import partial
 
 from cases import Case
 
-from latentgen.models.hardware import choose_device
+from latentgen.nn.hardware import choose_device
 
 PEERS = {"Eole": "train_eole", "Seq2SeqTrainer": "train_hugging_face"}
 SECONDS, _SHORT_SECONDS = 300, 45

@@ -12,15 +12,16 @@ from cases import Case, print_table
 from training import first_to_reach
 
 import latentgen
-from latentgen.latents.classifier import Classifier
+from latentgen.predictors.classifier import Classifier
 from latentgen.text.languages import get_language
-from latentgen.training.loop import Loop
-from latentgen.training.optimizer import Muon
+from latentgen.training.engine.loop import Loop
+from latentgen.training.engine.optimizer import Muon
 from latentgen.training.stages import JointStage
+from latentgen.writer import Writer
 
 _JOINT_STEPS = 40
-_DECODING = [(JointStage, "encode"), (Classifier, "explore"), (latentgen.Responder, "write")]
-_GRADIENTS = [(JointStage, "piece_loss"), (torch.Tensor, "backward"), (torch.nn.utils, "clip_grad_norm_")]
+_DECODING = [(JointStage, "encode"), (Classifier, "explore"), (Writer, "decode")]
+_GRADIENTS = [(JointStage, "token_loss"), (torch.Tensor, "backward"), (torch.nn.utils, "clip_grad_norm_")]
 _GRADIENTS += [(Muon, "step"), (torch.optim.AdamW, "step")]
 _KINDS = {
     "matrix products": ("mm", "addmm", "bmm", "baddbmm"),
@@ -69,16 +70,16 @@ def _timing(parts: dict[str, list[tuple[object, str]]]) -> Iterator[Counter]:
 
 def _reinforce(case: Case, tagger: str | None) -> dict[str, float]:
     """From the pattern model of the decoding benchmark. Its corpus stays as rjieba tagged it."""
-    start, read = case.path("latentgen-patterns") / "two-stage", latentgen.Responder.read
+    start, read = case.path("latentgen-patterns") / "two-stage", Writer.read
     language = get_language("zh" if tagger else "en", tagger)
     language.tag("热")  # loads the dictionary
 
-    def read_with_tagger(model: latentgen.Responder, *arguments: object) -> object:
-        model.language = language
-        return read(model, *arguments)
+    def read_with_tagger(writer: Writer, *arguments: object) -> object:
+        writer.language = language
+        return read(writer, *arguments)
 
     parts = {"decoding": _DECODING, "gradients": _GRADIENTS}
-    with _timing(parts) as spent, patch.object(latentgen.Responder, "read", read_with_tagger):
+    with _timing(parts) as spent, patch.object(Writer, "read", read_with_tagger):
         case.train(case.path(f"reinforce-{tagger}"), init=start, stage="joint", steps=_JOINT_STEPS)
     return spent
 

@@ -10,8 +10,9 @@ from cases import Case, encode, print_table
 from peer_training import PEERS, SECONDS, timed_runs, tuned
 
 import latentgen
+from latentgen.candidate import FREE
 from latentgen.metrics.measures import Scorer
-from latentgen.training.loop import Loop
+from latentgen.training.engine.loop import Loop
 
 # A run's schedule depends on its budget, so each is a run of its own. The first that gets there counts.
 _BUDGETS = (30, 60, 95, 150, SECONDS)
@@ -81,4 +82,5 @@ def _dev_loss(case: Case, model: latentgen.Responder) -> float:
     bags = [bag for bag in encode(model, case.bags("dev")) if bag[1]]
     assert [reply for _, replies in bags for reply in replies] == case.read_pieces("dev.reply"), "the subwords differ"
     batches = (zip(*bags[start : start + 16], strict=True) for start in range(0, len(bags), 16))
-    return -float(torch.cat([model.generator(*batch, None) for batch in batches]).mean())
+    log_probs = [model.model.generator(posts, bags, [FREE] * sum(map(len, bags))) for posts, bags in batches]
+    return -float(torch.cat(log_probs).mean())

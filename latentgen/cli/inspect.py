@@ -21,10 +21,9 @@ def inspect(
     from latentgen.files.text import local_path
 
     if len(files) == 1 and ((folder := local_path(files[0])) / "model.safetensors").exists():
-        from latentgen.cli.inspect_model import describe_model, summarize_model
+        from latentgen.cli.inspect_model import describe_model
 
-        model = summarize_model(folder)
-        print(json.dumps(model, ensure_ascii=False) if as_json else describe_model(model))
+        print(describe_model(folder, as_json))
         return
 
     from latentgen.corpus.reading import parse_columns

@@ -25,15 +25,14 @@ def train(
     settings: Settings = None,
 ) -> None:
     """Train a model, or resume a run."""
-    from latentgen.config import parse_assignments
+    from latentgen.config import parse_assignments, read_settings
     from latentgen.corpus.reading import parse_columns
-    from latentgen.training.settings import gather_settings
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"latent": latent, "stage": stage, "encoding": encoding}
     given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
-    asked = gather_settings(config, parse_assignments(settings or []) | given)
+    asked = read_settings(config, parse_assignments(settings or []) | given)
 
     from latentgen.training import pipeline
 

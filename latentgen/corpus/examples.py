@@ -8,9 +8,8 @@ import numpy as np
 from latentgen.candidate import Latent
 from latentgen.corpus.stored import Lazy, spread
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
-from latentgen.text.backbone_vocabulary import BackboneVocabulary
 from latentgen.text.language import Tagged
-from latentgen.text.vocabulary import Slots, Vocabulary
+from latentgen.text.tokenizer import Slots, Tokenizer
 
 # A larger corpus is encoded batch by batch, and its vocabulary, lexicon and latents come from about this many pairs.
 PAIRS_IN_MEMORY = 150_000
@@ -32,7 +31,7 @@ class Example(NamedTuple):
 
 
 class Encoder(NamedTuple):
-    vocabulary: Vocabulary | BackboneVocabulary
+    vocabulary: Tokenizer
     max_post_pieces: int
     label: Callable[[Tagged], Latent]
 

@@ -1,1 +1,1 @@
-"""One decoder for greedy, beam and sampled search, and the ranking of what it writes."""
+"""One search for greedy, beam and sampled decoding; its constraints; and the searches that each method runs."""

@@ -1,6 +1,6 @@
-"""How the next piece is picked.
+"""How the next token is picked.
 
-Either strategy can often decide from the common pieces and a bound on the rest, and so spare most of the vocabulary.
+Either strategy can often decide from the common tokens and a bound on the rest, and so spare most of the vocabulary.
 """
 
 from dataclasses import dataclass
@@ -25,16 +25,16 @@ class Beam:
         return probs.topk(min(self.width, probs.shape[1])).indices
 
     def choose_common(self, probs: Tensor, rest: Tensor, request: Tensor, step: int) -> tuple[Tensor, Tensor]:
-        """The choice among the common pieces, and where it stands however the `rest` [R, 1] is spread."""
+        """The choice among the common tokens, and where it stands however the `rest` [R, 1] is spread."""
         chosen = self.choose(probs, request, step, probs.shape[1])
         return chosen, (probs.gather(1, chosen[:, -1:]) > rest)[:, 0] & (self.width <= probs.shape[1])
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Draw each piece. Every request has random numbers of its own, so its reply does not depend on the batch.
+    """Draw each token. Every request has random numbers of its own, so its reply does not depend on the batch.
 
-    One number decides between the common pieces and the others, and a second picks among them.
+    One number decides between the common tokens and the others, and a second picks among them.
     """
 
     temperature: float
@@ -54,17 +54,17 @@ class Sample:
     def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
         side, draw = self._draws(request, step)
         if self._truncates:
-            likeliest, pieces = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
+            likeliest, tokens = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
             cumulative = self._temper(likeliest, likeliest[:, :1]).cumsum_(-1)
             kept = cumulative.gather(1, _place(cumulative, self.top_p * cumulative[:, -1:]))
-            return pieces.gather(1, _place(cumulative, draw * kept))
+            return tokens.gather(1, _place(cumulative, draw * kept))
         cumulative = self._temper(probs, probs.amax(-1, keepdim=True)).cumsum_(-1)
         among_common, total = cumulative[:, common - 1, None], cumulative[:, -1:]
         mass = torch.where(side * total <= among_common, draw * among_common, among_common.lerp(total, draw))
         return _place(cumulative, mass)
 
     def choose_common(self, probs: Tensor, rest: Tensor, request: Tensor, step: int) -> tuple[Tensor, Tensor]:
-        """Below a temperature of 1, the `rest` [R, 1] would weigh most if one piece had it all."""
+        """Below a temperature of 1, the `rest` [R, 1] would weigh most if one token had it all."""
         side, draw = self._draws(request, step)
         peak = probs.amax(-1, keepdim=True).maximum(rest)
         cumulative = self._temper(probs, peak).cumsum_(-1)
@@ -74,7 +74,7 @@ class Sample:
 
     def _draws(self, request: Tensor, step: int) -> tuple[Tensor, ...]:
         start = 2 * step % self.noise.shape[1]
-        # Above 0, so never a piece of probability 0.
+        # Above 0, so never a token of probability 0.
         return (1 - self.noise[:, start : start + 2].index_select(0, request)).chunk(2, dim=1)
 
     def _temper(self, probs: Tensor, peak: Tensor) -> Tensor:
@@ -86,5 +86,5 @@ class Sample:
 
 
 def _place(cumulative: Tensor, mass: Tensor) -> Tensor:
-    # Clamped for a reply that no piece may continue, which then ends with probability 0.
+    # Clamped for a reply that no token may continue, which then ends with probability 0.
     return torch.searchsorted(cumulative, mass).clamp_(max=cumulative.shape[1] - 1)

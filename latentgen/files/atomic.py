@@ -2,19 +2,22 @@
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, content: bytes | memoryview, private: bool = False) -> None:
+def write_atomically(
+    path: Path, content: bytes | memoryview | Iterable[bytes | memoryview], private: bool = False
+) -> None:
     """A `private` file is readable only by its owner, from the moment that it is created."""
     mode = 0o600 if private else 0o666
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         partial.unlink(missing_ok=True)  # a leftover would keep its own mode
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes | memoryview) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -10,8 +10,8 @@ from torch.nn.functional import normalize
 
 from latentgen.judging.fetching import fetch
 from latentgen.metrics.judge import JudgeUnavailableError
-from latentgen.models.hardware import choose_device
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.pretrained import load_pretrained
 
 # Each language's model, and the layer that `bert-score` reads it at.
 MODELS = {"en": ("distilbert/distilbert-base-uncased", 5), "zh": ("google-bert/bert-base-chinese", 8)}

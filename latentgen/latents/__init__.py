@@ -1,17 +1,20 @@
-"""One module for each kind of latent, behind the `Predictor` interface."""
+"""The kinds of latent, behind the `LatentKind` interface."""
 
-from latentgen.candidate import LatentForm
-from latentgen.latents.pos_generate import PosGenerator
-from latentgen.latents.pos_sample import PosSampler
-from latentgen.latents.predictor import Predictor
-from latentgen.latents.sentence import SentenceSampler
+from latentgen.errors import UserError
+from latentgen.latents.base import LatentKind
+from latentgen.latents.none import NoLatent
+from latentgen.latents.pos import PosGenerate, PosSample
+from latentgen.latents.sentence import Sentence
 
-PREDICTORS: dict[str, type[Predictor]] = {
-    "pos-sample": PosSampler,
-    "pos-generate": PosGenerator,
-    "sentence": SentenceSampler,
+LATENTS: dict[str, type[LatentKind]] = {
+    "pos-sample": PosSample,
+    "pos-generate": PosGenerate,
+    "sentence": Sentence,
+    "none": NoLatent,
 }
 
 
-def form_of(latent: str) -> LatentForm | None:
-    return None if latent == "none" else PREDICTORS[latent].form
+def get_latent(name: str) -> type[LatentKind]:
+    if name not in LATENTS:
+        raise UserError(f"Setting 'latent' cannot be {name!r}. Choose from {', '.join(map(repr, LATENTS))}.")
+    return LATENTS[name]

@@ -11,15 +11,16 @@ from torch.nn import functional as F
 
 from latentgen.files.cache import cached_array
 from latentgen.files.text import local_path
-from latentgen.models.hardware import choose_device
-from latentgen.models.packing import pad
-from latentgen.models.pooling import MEAN, Pooling, pool, pooling_of
-from latentgen.models.pretrained import load_pretrained, load_sentence_transformer
+from latentgen.nn.encoder import PretrainedEncoder
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.packing import pad
+from latentgen.nn.pooling import MEAN, Pooling, pool, pooling_of
+from latentgen.nn.pretrained import load_pretrained, load_sentence_transformer
 
 logger = logging.getLogger(__name__)
 
 _SETTING = "predictor.encoder"
-_MOST_PIECES = 128  # for an encoder that states no length of its own
+_MOST_TOKENS = 128  # for an encoder that states no length of its own
 _TEXTS_ON_CPU, _TEXTS_ON_GPU = 64, 1024
 _TEXTS_BETWEEN_LINES = 20_000
 
@@ -74,12 +75,11 @@ def _sentence_encoder(name: str, device: torch.device) -> Encode:
 def _plain_encoder(name: str, device: torch.device) -> Encode:
     """Not through sentence-transformers, which needs a padding token and would pool BART's decoder."""
     tokenizer = load_pretrained("AutoTokenizer", name, _SETTING)
-    model = load_pretrained("AutoModel", name, _SETTING, dtype=torch.float32)
-    model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device).eval()
+    encoder = PretrainedEncoder(load_pretrained("AutoModel", name, _SETTING, dtype=torch.float32)).to(device)
 
     def encode(texts: list[str]) -> Tensor:
-        pieces = tokenizer(texts, truncation=True, max_length=min(_MOST_PIECES, tokenizer.model_max_length))
-        ids, real = pad(pieces.input_ids, device)
-        return pool(model(input_ids=ids, attention_mask=real.long()).last_hidden_state, real, MEAN)
+        tokens = tokenizer(texts, truncation=True, max_length=min(_MOST_TOKENS, tokenizer.model_max_length))
+        ids, real = pad(tokens.input_ids, device)
+        return pool(encoder(ids, real), real, MEAN)
 
     return encode

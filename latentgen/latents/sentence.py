@@ -1,49 +1,42 @@
-"""`sentence`: a classifier over K training replies, spread over clusters of their embeddings."""
+"""`sentence`: the latent is one of K training replies, which are spread over clusters of their embeddings."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from rapidfuzz.distance import Levenshtein
-from torch import Tensor, nn
 
-from latentgen.candidate import Latent
-from latentgen.config import Config
+from latentgen.candidate import Candidate, Draft, Latent
+from latentgen.config import Config, round_size
+from latentgen.errors import UserError
 from latentgen.files.cache import cached_array
-from latentgen.latents.classifier import Classifier
+from latentgen.latents.base import Inventory, Labeller, LatentKind, check_length
 from latentgen.latents.embedding import embed
-from latentgen.models.generator import Posts
-from latentgen.models.packing import owners
+from latentgen.predictors.sentence_selector import SentenceSelector
 from latentgen.text.language import Tagged
+from latentgen.text.spans import MASK
 
 logger = logging.getLogger(__name__)
 
+_REPLIES_PER_SENTENCE = 2.5
 _MOST_CLUSTERS = 1000
-_TRAITS = 96  # principal components of the embeddings
 _NEIGHBOURS = 16  # enough to get past a reply's near-copies
 _NEAR_COPY = 0.75  # similarity of the letters, by edit distance
 _REPLIES_AT_ONCE = 1024
 
 
-class SentenceSampler(Classifier):
-    """A candidate is scored through its embedding: with a few replies for each, weights of its own would not learn."""
-
-    form = "sentence"
-    traits: Tensor  # [K, traits]
-
-    def __init__(self, candidates: Sequence[Latent], width: int, tags: Sequence[str] = ()) -> None:
-        super().__init__(candidates, width)
-        self.places = {tuple(words): place for place, words in enumerate(candidates)}
-        self.register_buffer("traits", torch.zeros(len(candidates), _TRAITS))
-        self.by_trait = nn.Linear(width, _TRAITS)
-        self.bias = nn.Parameter(torch.zeros(len(candidates)))
-        for parameter in self.by_trait.parameters():
-            nn.init.zeros_(parameter)
+class Sentence(LatentKind):
+    form, settings = "sentence", ("predictor.encoder",)
 
     @classmethod
-    def choose_candidates(cls, replies: Sequence[Tagged], config: Config) -> list[Latent]:
+    def defaults(cls, pairs: int) -> dict[str, object]:
+        return {"predictor.candidates": round_size(pairs / _REPLIES_PER_SENTENCE, 100, low=100, high=50_000)}
+
+    @classmethod
+    def learn(cls, replies: Sequence[Tagged], config: Config) -> Inventory:
         """From each cluster in proportion to its size: its most used replies, then those nearest its centre."""
         from sklearn.cluster import MiniBatchKMeans
 
@@ -64,15 +57,9 @@ class SentenceSampler(Classifier):
             claims[i] = sizes[cluster_of[i]] / (taken[cluster_of[i]] + 0.5)
             taken[cluster_of[i]] += 1
         chosen = sorted(claims, key=claims.__getitem__, reverse=True)[: config.predictor.candidates]
-        return [words[texts[i]] for i in chosen]
+        return Inventory(candidates=[words[texts[i]] for i in chosen])
 
-    def prepare(self, replies: Sequence[Tagged], config: Config) -> None:
-        vectors = torch.from_numpy(self._embed(replies, config)[2]).double()  # fp32 can fail to converge
-        centred = vectors - vectors.mean(0)
-        traits = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -_TRAITS:]
-        self.traits[:, : traits.shape[1]] = 0.3 * traits / traits.std().nan_to_num().clamp(min=1e-6)
-
-    def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Callable[[Tagged], Latent]:
+    def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Labeller:
         """A reply's nearest candidate by cosine, other than itself and its near-copies: they teach only copying."""
         texts, vectors, candidates = self._embed(replies, config)
         dev_texts, dev_vectors = _embed_distinct(dev, (), config)
@@ -88,12 +75,32 @@ class SentenceSampler(Classifier):
         labels = dict(zip(texts, map(nearest, texts, neighbours.tolist()), strict=True))
         return lambda reply: labels[reply.text]
 
-    def logits(self, summary: Tensor) -> Tensor:
-        return self.by_trait(summary) @ self.traits.T + self.bias
+    def build_predictor(self, width: int) -> SentenceSelector:
+        return SentenceSelector(self.candidates, width)
 
-    def loss(self, posts: Posts, latents: Sequence[Sequence[Latent]]) -> Tensor:
-        labels = [self.places[tuple(words)] for bag in latents for words in bag]
-        return -self(posts)[owners(map(len, latents), self.bias.device), labels]
+    def initialize(self, predictor: SentenceSelector, replies: Sequence[Tagged], config: Config) -> None:
+        predictor.set_embeddings(self._embed(replies, config)[2])
+
+    def as_text(self, latent: Latent) -> str:
+        return f" Like: {''.join(latent)}"
+
+    def parse(self, pattern: str | Latent | None, like: Tagged | None, lengths: range, longest: int) -> Latent:
+        if like is None:
+            raise UserError("This model follows example sentences, not tags. Give one with --like.")
+        return check_length(like.words, range(1, longest + 1), "An example")
+
+    def candidate(self, draft: Draft, score: float) -> Candidate:
+        return Candidate(draft.reply.text, sentence=MASK.sub("…", "".join(draft.latent)), score=score)
+
+    def stored_text(self) -> str:
+        return f"{len(self.candidates):,} training sentences, word for word, "
+
+    def summary(self) -> dict[str, Any]:
+        return {"sentences": ["".join(words) for words in self.candidates]}
+
+    def describe(self) -> Iterator[str]:
+        yield f"Sentences ({len(self.candidates):,})"
+        yield from (f"  {''.join(words)}" for words in self.candidates)
 
     def _embed(self, replies: Iterable[Tagged], config: Config) -> tuple[list[str], np.ndarray, np.ndarray]:
         """The distinct texts, their vectors, and the candidates' vectors."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
-from latentgen.models.hardware import worker_count, worker_pool
+from latentgen.nn.hardware import worker_count, worker_pool
 from latentgen.responder import Plan, Responder
 from latentgen.server.refusals import Refusal
 
@@ -54,7 +54,7 @@ class Batcher:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        workers = worker_count(self.responder.generator.device)
+        workers = worker_count(self.responder.model.device)
         with worker_pool(workers) as pool:
             tasks = [asyncio.create_task(self._work(pool)) for _ in range(workers)]
             try:

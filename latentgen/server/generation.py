@@ -59,7 +59,7 @@ class Generation:
     ) -> None:
         self.responder, self.batcher = responder, Batcher(responder)
         self._settings = dict(settings or {})
-        self._banned = responder.plan(banned=banned, settings=settings).config.banned
+        self._banned = responder.plan(banned=banned, settings=settings).method.config.banned
         self._plan = lru_cache(_REMEMBERED_PLANS)(self._make_plan)
 
     def warm_up(self) -> None:
@@ -100,6 +100,6 @@ class Generation:
         plan = self.responder.plan(
             n, pattern=pattern, like=like, banned=[*self._banned, *banned], settings=self._settings | dict(settings)
         )
-        if (drafts := plan.config.drafts * plan.config.beam) > MOST_DRAFTS:
+        if (drafts := plan.method.drafts * plan.method.config.beam) > MOST_DRAFTS:
             raise UserError(f"drafts times beam is {drafts:,}, above the limit of {MOST_DRAFTS:,}. Lower one, or n.")
         return plan

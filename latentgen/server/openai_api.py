@@ -68,17 +68,17 @@ class ChatRequest(Options):
 
 def openai_api(generation: Generation, name: str, has_conversations: bool) -> APIRouter:
     router, responder = APIRouter(), generation.responder
-    blueprint = responder.blueprint
+    blueprint, latent = responder.blueprint, responder.blueprint.latent
     description = {
         "id": name,
         "object": "model",
         "created": int(time.time()),
         "owned_by": "latentgen",
         "language": blueprint.config.language,
-        "follows": responder.form,
+        "follows": latent.form,
         "reads_context": blueprint.config.reads_context,
-        "tags": {tag: responder.language.tag_meanings.get(tag) for tag in blueprint.tags},
-        "patterns": blueprint.candidates[:_PATTERNS_SHOWN] if responder.form == "tags" else [],
+        "tags": {tag: responder.language.tag_meanings.get(tag) for tag in latent.tags},
+        "patterns": [each["tags"] for each in latent.summary().get("patterns", [])[:_PATTERNS_SHOWN]],
         "conversations": has_conversations,
     }
 

@@ -11,31 +11,33 @@ from typing import Self
 from latentgen.text.language import bare_words
 
 _MOST_STOCK_REPLIES = 20_000
-_WORN_FROM = 1e-4  # of the replies; a rarer word pair is no fresher for being rarer, and may be nonsense
+_COMMON_FROM = 1e-4  # of the replies; rarer word pairs all count alike, since some are nonsense
 
 
-def gist(words: Iterable[str]) -> str:
+def without_punctuation(words: Iterable[str]) -> str:
     """A reply's lower-cased words, without its marks."""
     return " ".join(word for word in words if any(map(str.isalnum, word)))
 
 
 class Lexicon:
-    """Each table counts the replies that have something. Format 1 has no pairs or stock replies, and 2 no spans."""
+    """Each table counts the replies that have something."""
 
     def __init__(
         self,
         counts: Mapping[str, int],
         replies: int,
-        pairs: Mapping[str, int] | None = None,
-        stock: Mapping[str, int] | None = None,
-        spans: Iterable[str] | None = None,
-        public: Iterable[str] | None = None,
+        pairs: Mapping[str, int],
+        stock: Mapping[str, int],
+        spans: Iterable[str] | None,
+        public: Iterable[str] | None,
     ) -> None:
         self.counts, self.replies = counts, replies  # of each lower-cased word, and in all
-        self._worn_from = max(2, _WORN_FROM * replies)
-        self.pairs = {pair: count for pair, count in (pairs or {}).items() if count > self._worn_from}
-        self.stock = stock or {}  # whole replies that recur, under a digest
-        self.spans = None if spans is None else frozenset(spans)  # those that a reply may give without copying
+        self._common_from = max(2, _COMMON_FROM * replies)
+        self.pairs = {pair: count for pair, count in pairs.items() if count > self._common_from}
+        self.stock = stock  # whole replies that recur, under a digest
+        self.spans = (
+            None if spans is None else frozenset(spans)
+        )  # that a reply need not copy; None if it may invent any
         self.public = None if public is None else frozenset(public)  # details left unmasked; None if all are
         self._usual_size = sum(counts.values()) / replies
 
@@ -52,7 +54,7 @@ class Lexicon:
         for words in map(bare_words, replies):
             counts.update(set(words))
             pairs.update(set(_pairs(words)))
-            said[gist(words)] += 1
+            said[without_punctuation(words)] += 1
         stock = {short_digest(text): times for text, times in said.most_common(_MOST_STOCK_REPLIES) if times > 1}
         return cls(counts, len(replies), pairs, stock, spans, public)
 
@@ -63,7 +65,7 @@ class Lexicon:
         return (
             {"replies": self.replies}
             | content
-            | {name: sorted(each) for name, each in lists.items() if each is not None}
+            | {name: None if each is None else sorted(each) for name, each in lists.items()}
         )
 
     def grown(self, corpus: Self, unseen: Self | None) -> Self:
@@ -86,14 +88,14 @@ class Lexicon:
         shared = sum(self.counts.get(word, 0) for word in words) / self.replies
         return 2 * shared / (len(words) + self._usual_size)
 
-    def wear(self, words: Sequence[str]) -> float:
+    def bigram_frequency(self, words: Sequence[str]) -> float:
         """How common a reply's word pairs are, as a mean of logs; 0 if none is common."""
-        logs = [math.log(self.pairs.get(pair, self._worn_from) / self._worn_from) for pair in _pairs(words)]
+        logs = [math.log(self.pairs.get(pair, self._common_from) / self._common_from) for pair in _pairs(words)]
         return sum(logs) / max(1, len(logs))
 
     def times_said(self, words: Iterable[str]) -> int:
         """How often the corpus has this reply, if it is a stock one."""
-        return self.stock.get(short_digest(gist(words)), 0)
+        return self.stock.get(short_digest(without_punctuation(words)), 0)
 
 
 def _pairs(words: Sequence[str]) -> Iterable[str]:

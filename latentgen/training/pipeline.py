@@ -4,35 +4,32 @@ import gc
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from operator import attrgetter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from latentgen.config import Config, configure
-from latentgen.corpus.bags import Bag
+from latentgen.config import Config, configure, read_settings
 from latentgen.corpus.examples import Encoder, Examples
 from latentgen.corpus.stored import StoredBags
-from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.files.text import local_path
-from latentgen.models.hardware import choose_device
+from latentgen.model import Model
+from latentgen.nn.hardware import choose_device
 from latentgen.responder import Responder
-from latentgen.training.budget import DEFAULT_MINUTES, DEMO_MINUTES
-from latentgen.training.closing import close_run
-from latentgen.training.data import Split, demo_corpus, masked, read_split, tag_usable, unseen_dev
-from latentgen.training.folder import TWO_STAGE, explaining_lack_of_room
-from latentgen.training.log import Unlogged, check_trackers, open_log
-from latentgen.training.loop import Loop
-from latentgen.training.monitor import Monitor, showing_progress
-from latentgen.training.preparation import Prepared, prepare
+from latentgen.storage.folder import load_model
+from latentgen.training.engine.distributed import DistributedContext, init_distributed
+from latentgen.training.engine.folder import explaining_lack_of_room
+from latentgen.training.engine.log import check_trackers
+from latentgen.training.engine.loop import Loop
+from latentgen.training.engine.monitor import Monitor, showing_progress
 from latentgen.training.rewards import REWARDS, Reward, find_reward, keeping_name, name_of
-from latentgen.training.run import Run
-from latentgen.training.settings import gather_settings
+from latentgen.training.roles import Follower, take_role
+from latentgen.training.setup.data import Split, demo_corpus, masked, read_split, tag_usable, unseen_dev
+from latentgen.training.setup.preparation import Prepared
+from latentgen.training.setup.settings import for_command
 from latentgen.training.stages import STAGES
-from latentgen.training.team import Team, join_team
 from latentgen.training.validation import DevSet
 
 logger = logging.getLogger(__name__)
@@ -55,77 +52,62 @@ def train(
     `data` and `dev` are files, Hub names, a `datasets.Dataset` or a list of rows. `reward` replaces `joint.reward`.
     """
     names = {name: _source_names(source) for name, source in (("data", data), ("dev", dev)) if source is not None}
-    asked = gather_settings(config, settings | names)
+    asked = read_settings(config, settings | names)
     if reward is not None:
         asked = configure(asked, {"joint.reward": name_of(reward) if callable(reward) else reward})
     reward = reward if callable(reward) else find_reward(asked.joint.reward)
     check_trackers(asked.trackers)
-    with join_team(choose_device(asked.device)) as (team, device), showing_progress(team.leads and not quiet):
-        demo = data is None and not asked.data
-        if asked.minutes is None and asked.steps is None:
-            asked = configure(asked, {"minutes": DEMO_MINUTES if demo else DEFAULT_MINUTES})
-        sources = [demo_corpus(asked.language or "zh")] if demo else asked.data or data
-        with team.leader_first():
-            split = read_split(sources, asked.dev or dev, asked)
-        folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
-        gpus = [device] if device.type == "cuda" else []
-        claim = Run.claim(folder) if team.leads else nullcontext()
-        with explaining_lack_of_room(_MORE_PASSES), claim as run, torch.random.fork_rng(gpus):
-            prepared = prepare(run, asked, split, device, team) if run else Prepared(asked, {})
-            prepared = Prepared(*team.gather(prepared[:2])[0], prepared.corpus)
-            if (name := prepared.config.joint.reward) != asked.joint.reward and prepared.budgets:
+    chosen = choose_device(asked.device)
+    with init_distributed(chosen) as (processes, device), showing_progress(processes.is_main and not quiet):
+        return _run(asked, data, dev, reward, quiet, device, processes)
+
+
+def _run(
+    asked: Config, data: Any, dev: Any, reward: Reward, quiet: bool, device: torch.device, processes: DistributedContext
+) -> Responder:
+    demo = data is None and not asked.data
+    asked = for_command(asked, device, demo)
+    sources = [demo_corpus(asked.language or "zh")] if demo else asked.data or data
+    with processes.main_first():
+        split = read_split(sources, asked.dev or dev, asked)
+    folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
+    gpus = [device] if device.type == "cuda" else []
+    with explaining_lack_of_room(_MORE_PASSES), take_role(folder, processes) as role, torch.random.fork_rng(gpus):
+        prepared = role.prepare(asked, split, device)
+        if prepared.budgets:
+            if (name := prepared.config.joint.reward) != asked.joint.reward:
                 reward = REWARDS.get(name, reward)  # a fingerprint may differ between processes
-            if prepared.budgets:
-                with keeping_name(reward):
-                    _train(run, folder, prepared, split, device, reward, team)
-            team.gather(None)
-            responder = Responder.from_pretrained(folder, str(device))
-            if team.leads:
-                close_run(folder, responder, split, quiet)
+            with keeping_name(reward):
+                _train(role, prepared, split, device, reward)
+        processes.gather(None)
+        responder = Responder.from_pretrained(folder, str(device))
+        role.report(responder, split, quiet)
     return responder
 
 
-def _train(
-    run: Run | None,
-    folder: Path,
-    prepared: Prepared,
-    split: Split,
-    device: torch.device,
-    reward: Reward,
-    team: Team,
-) -> None:
-    """Only the leader has the `run`."""
-    (config, budgets, corpus), responder = prepared, Responder.load(folder).to(device)
-    with team.leader_first():
-        corpus = corpus or tag_usable(
-            masked(split.train, responder.blueprint.masker), responder.language, config, "training"
-        )
-        examples, dev = _encode(responder, config, corpus, unseen_dev(split, responder.blueprint), team)
-    with open_log(folder, config) if run else nullcontext(Unlogged()) as log, _collector_spared():
+def _train(role: Follower, prepared: Prepared, split: Split, device: torch.device, reward: Reward) -> None:
+    (config, budgets, corpus), model = prepared, load_model(role.folder).to(device)
+    responder, blueprint, language = Responder(model), model.blueprint, model.blueprint.language
+    with role.processes.main_first():
+        corpus = corpus or tag_usable(masked(split.train, blueprint.masker), language, config, "training")
+        held_out = tag_usable(StoredBags.of(unseen_dev(split, blueprint)), language, config, "dev")
+        replies, dev_replies = ((reply for bag in each.tagged for reply in bag.replies) for each in (corpus, held_out))
+        label = blueprint.latent.labeller(replies, dev_replies, config)
+        encode = Encoder(blueprint.tokenizer, config.generator.max_post_pieces, label)
+        _announce(model, config, len(corpus.reply_words), len(held_out.bags))
+        examples = Examples.of(corpus, encode)
+        dev = DevSet(held_out.bags, list(map(encode.whole, held_out.tagged)), responder, role.processes)
+    with role.open_log(config) as log, _frozen_gc():
         monitor = Monitor(log, budgets)
         for stage, budget in budgets.items():
-            if run:
-                run.begin(stage, budget)
-            Loop(STAGES[stage](responder, config, examples, dev, reward), budget, folder, monitor, team).train()
-            if run:
-                if stage == "predictor":
-                    responder.save(folder / TWO_STAGE)
-                run.finish(stage)
-
-
-def _encode(
-    responder: Responder, config: Config, corpus: TaggedCorpus, dev_bags: Sequence[Bag], team: Team
-) -> tuple[Examples, DevSet]:
-    dev = tag_usable(StoredBags.of(dev_bags), responder.language, config, "dev")
-    replies, dev_replies = ((reply for bag in each.tagged for reply in bag.replies) for each in (corpus, dev))
-    label = responder.predictor.labeller(replies, dev_replies, config) if responder.predictor else attrgetter("tags")
-    encode = Encoder(responder.blueprint.vocabulary, config.generator.max_post_pieces, label)
-    _announce(responder, config, len(corpus.reply_words), len(dev.bags))
-    return Examples.of(corpus, encode), DevSet(dev.bags, list(map(encode.whole, dev.tagged)), responder, team)
+            with role.recording(stage, budget, model):
+                task = STAGES[stage](responder, config, examples, dev, reward)
+                Loop(task, budget, role.folder, monitor, role.processes).train()
+                del task  # with its optimizers' state
 
 
 @contextmanager
-def _collector_spared() -> Iterator[None]:
+def _frozen_gc() -> Iterator[None]:
     """Or the garbage collector would go through the whole corpus again and again."""
     gc.freeze()
     try:
@@ -148,13 +130,11 @@ def _run_name(config: Config, demo: bool) -> str:
     return (name or "model") + ("" if config.latent == Config().latent else f"-{config.latent}")
 
 
-def _announce(responder: Responder, config: Config, pairs: int, dev_posts: int) -> None:
-    blueprint = responder.blueprint
-    millions = sum(parameter.numel() for parameter in responder.parameters()) / 1e6
-    shape = f"width {config.generator.width}, {config.generator.layers} layers a side"
+def _announce(model: Model, config: Config, pairs: int, dev_posts: int) -> None:
+    blueprint, millions = model.blueprint, sum(parameter.numel() for parameter in model.parameters()) / 1e6
     logger.info(
         f"Training on {pairs:,} pairs in {config.language}, with {dev_posts:,} posts held out, "
-        f"on {responder.generator.device} in {config.precision}.\n"
-        f"Model: {millions:.1f}M parameters, {config.generator.pretrained or shape}, "
-        f"{len(blueprint.vocabulary):,} pieces, {len(blueprint.candidates):,} candidate latents."
+        f"on {model.device} in {config.precision}.\n"
+        f"Model: {millions:.1f}M parameters, {model.generator.description}, "
+        f"{len(blueprint.tokenizer):,} tokens, {len(blueprint.latent.candidates):,} candidate latents."
     )

@@ -1,4 +1,4 @@
-"""What REINFORCE pays for a reply. A reward is any callable from an `Attempt` to a number."""
+"""The rewards of REINFORCE. A reward is any callable from an `Attempt` to a number."""
 
 import math
 import pkgutil
@@ -98,7 +98,7 @@ def find_reward(name: str) -> Reward:
     return reward
 
 
-def pay(reward: Reward, attempt: Attempt) -> float:
+def compute_reward(reward: Reward, attempt: Attempt) -> float:
     earned = reward(attempt)
     if not isinstance(earned, Real) or not math.isfinite(earned):
         raise UserError(f"The reward gave {earned!r} for the reply {attempt.text!r}. It must give a finite float.")

@@ -8,19 +8,19 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from latentgen import storage
-from latentgen.config import Config, StageName, configure, flatten
+from latentgen.config import Config, StageName, configure, flatten, given_settings
 from latentgen.errors import UserError
-from latentgen.files.versioned import write_versioned
-from latentgen.training.budget import SHARES, Budget
-from latentgen.training.checkpoint import drop_checkpoint
-from latentgen.training.folder import claim_folder
+from latentgen.files.versioned import read_versioned, reading, write_versioned
+from latentgen.storage.migration import FORMAT_VERSION, upgrade_run
+from latentgen.training.engine.budget import SHARES, Budget
+from latentgen.training.engine.checkpoint import drop_checkpoint
+from latentgen.training.engine.folder import TWO_STAGE, claim_folder
 from latentgen.training.rewards import same_reward
 
 RECORD = "run.json"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
-_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", "stage", "minutes", "steps"}
-_FREE_TO_CHANGE |= {"save_every", "device", "precision", "passes", "trackers"}
+_FROM_COMMAND = {"save_every", "device", "precision", "passes", "trackers"}
+_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", "stage", "minutes", "steps", *_FROM_COMMAND}
 # A stage that is run alone may bring its own settings.
 _OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}
 
@@ -75,9 +75,11 @@ class Run:
                 f"Give another --out; add --set init={self.folder} to start from this run's model."
                 + _reward_advice(record.config.joint.reward, asked.joint.reward)
             )
-        if same_reward(record.config.joint.reward, asked.joint.reward):  # perhaps with a fingerprint on one side only
-            return configure(record.config, {"joint.reward": asked.joint.reward})
-        return record.config
+        # The same reward may have a fingerprint on one side only.
+        reward = (
+            {"joint.reward": asked.joint.reward} if same_reward(record.config.joint.reward, asked.joint.reward) else {}
+        )
+        return configure(record.config, asked.model_dump(include=_FROM_COMMAND), reward)
 
     def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
         self.record = Record(asked=asked.model_dump(exclude_unset=True), config=config, digests=digests)
@@ -107,14 +109,14 @@ class Run:
 
     def _save(self) -> None:
         assert self.record
-        write_versioned(self.folder / RECORD, storage.FORMAT_VERSION, self.record.model_dump())
+        write_versioned(self.folder / RECORD, FORMAT_VERSION, self.record.model_dump())
 
 
 def _changed_settings(record: Record, asked: Config) -> list[str]:
     """A setting that is given must be the run's. One that is left out must have been left out, or be the default."""
     chosen, now = flatten(record.config.model_dump()), flatten(asked.model_dump())
     before, given_before = flatten(configure(Config(), record.asked).model_dump()), flatten(record.asked)
-    given = flatten(asked.model_dump(exclude_unset=True, exclude_none=True))
+    given = given_settings(asked)
     open_to_stages = tuple(chain.from_iterable(_OPEN_UNTIL_BEGUN.values()))
 
     def unchanged(name: str, value: Any) -> bool:
@@ -139,11 +141,13 @@ def _reward_advice(recorded: str, asked: str) -> str:
     return f"\nThe reward's code or parameters differ. If it pays the same, set `reward.fingerprint = {mark!r}`."
 
 
+def find_record(model: Path) -> Record | None:
+    """The run that a model folder belongs to: its own, or for a two-stage model its parent's."""
+    return read_record(model.resolve().parent if model.resolve().name == TWO_STAGE else model)
+
+
 def read_record(folder: Path) -> Record | None:
     if not (folder / RECORD).exists():
         return None
-    with storage.reading(folder / RECORD) as path:
-        content = storage.read_versioned(path)
-        content["config"]["joint"].setdefault("reward", "max_f1")  # the only one in format 1
-        content["config"].setdefault("mask_private", False)  # formats 1 and 2 learned their corpus as it was
-        return Record.model_validate(content)
+    with reading(folder / RECORD) as path:
+        return Record.model_validate(upgrade_run(read_versioned(path, FORMAT_VERSION)))

@@ -1,30 +1,32 @@
 """The three stages. Each gives the loop its batches, a loss and a validation."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latentgen.candidate import FREE, Latent
+from latentgen.candidate import FREE, Latent, Reply
 from latentgen.config import Config, StageName
 from latentgen.corpus.batches import plan_batches
 from latentgen.corpus.examples import Example, Examples
-from latentgen.decoding.ranking import Reply
-from latentgen.decoding.strategies import NOISE, Beam
-from latentgen.latents.predictor import Predictor
-from latentgen.metrics.faithfulness import pos_edit_distance
+from latentgen.decoding.strategies import NOISE
+from latentgen.generators.base import EncodedPosts
 from latentgen.metrics.measures import best_candidates
-from latentgen.models.generator import Posts
+from latentgen.model import Model
+from latentgen.predictors.base import Predictor
 from latentgen.responder import Responder
+from latentgen.storage.folder import WEIGHTS, save_weights
+from latentgen.storage.weights import read_tensors
 from latentgen.text.language import bare_words
-from latentgen.training.optimizer import adamw, generator_optimizers
+from latentgen.training.engine.optimizer import adamw, generator_optimizers
+from latentgen.training.engine.task import Measures, Task, Validation
 from latentgen.training.reinforce import reinforce_loss
-from latentgen.training.rewards import Attempt, Reward, pay
-from latentgen.training.task import Measures, Task, Validation
+from latentgen.training.rewards import Attempt, Reward, compute_reward
 from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
@@ -34,44 +36,55 @@ _UNGUIDED, _EXPLORING = 1, 2  # what random numbers are for
 
 class Stage(Task[Example]):
     name: StageName
+    model: Model
 
     def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
-        self.responder, self.generator = responder, responder.generator
+        self.responder, self.model, self.generator = responder, responder.model, responder.model.generator
         self.config, self.dev, self.reward = config, dev, reward
         self.train, self.sizes, self.passes = train.by_post, train.sizes, config.passes
         self.dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
-        self.modules = nn.ModuleDict({"responder": responder})
-        self.model, self.save_every = responder, config.save_every
+        self.modules = nn.ModuleDict({"model": self.model})
+        self.save_every = config.save_every
         self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
-        responder.stage = self.name
+        self.model.stage = self.name
+        self.optimizers = self.build_optimizers()
+
+    @abstractmethod
+    def build_optimizers(self) -> list[torch.optim.Optimizer]: ...
+
+    def generator_optimizers(self, rate: float) -> list[torch.optim.Optimizer]:
+        return generator_optimizers(self.generator, rate, self.config.generator.weight_decay, self.dtype)
 
     def publish(self, folder: Path, weights: dict[str, Tensor]) -> None:
-        self.responder.save_weights(folder, weights)
+        save_weights(self.model, folder, weights)
+
+    def published(self, folder: Path) -> dict[str, Tensor]:
+        return read_tensors(folder / WEIGHTS)[0]
 
     def clipped_apart(self) -> list[nn.Module]:
-        return [part for part in (self.generator, self.responder.predictor) if part is not None]
+        return [part for part in (self.generator, self.model.predictor) if part is not None]
 
     @property
     def predictor(self) -> Predictor:
-        assert self.responder.predictor is not None, "only a model with a latent has this stage"
-        return self.responder.predictor
+        assert self.model.predictor is not None, "only a model with a latent has this stage"
+        return self.model.predictor
 
-    def encode(self, batch: Batch) -> Posts:
+    def encode(self, batch: Batch) -> EncodedPosts:
         return self.generator.encode([example.post for example in batch])
 
     def draws(self, purpose: int, *shape: int) -> np.ndarray:
         """Uniform numbers for a whole batch, so that they do not depend on how it is cut."""
         return np.random.default_rng([*self.step_seed, 0, purpose]).random(shape, np.float32)
 
-    def piece_loss(self, batch: Batch, part: slice, latents: Sequence[Latent] | None = None) -> Tensor:
+    def token_loss(self, batch: Batch, part: slice, latents: Sequence[Latent] | None = None) -> Tensor:
         """Cross-entropy, by default with each reply under its own latent, which keeps the generator faithful."""
         starts = list(accumulate((len(example.replies) for example in batch), initial=0))
         free = self.draws(_UNGUIDED, starts[-1]) < (self.config.generator.unguided or 0.0)
         ends = free.sum() if self.generator.ends_with_pattern else len(free)
-        pieces = sum(len(reply) for example in batch for reply in example.replies) + int(ends)
+        tokens = sum(len(reply) for example in batch for reply in example.replies) + int(ends)
         latents = latents or [latent for example in batch[part] for latent in example.latents]
         drawn = zip(latents, free[starts[part.start] : starts[part.stop]], strict=True)
-        return -self.log_probs(batch[part], [FREE if is_free else latent for latent, is_free in drawn]).sum() / pieces
+        return -self.log_probs(batch[part], [FREE if is_free else latent for latent, is_free in drawn]).sum() / tokens
 
     def log_probs(self, batch: Batch, latents: Sequence[Latent]) -> Tensor:
         return self.generator([example.post for example in batch], [example.replies for example in batch], latents)
@@ -81,22 +94,20 @@ class GeneratorStage(Stage):
     name = "generator"
     validations = 5
 
-    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
-        super().__init__(responder, config, train, dev, reward)
-        settings = config.generator
-        assert settings.learning_rate
-        self.optimizers = generator_optimizers(self.generator, settings.learning_rate, settings, self.dtype)
+    def build_optimizers(self) -> list[torch.optim.Optimizer]:
+        assert self.config.generator.learning_rate
+        return self.generator_optimizers(self.config.generator.learning_rate)
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         assert self.config.generator.batch_tokens
         return plan_batches(self.sizes, self.config.generator.batch_tokens, seed)
 
     def loss(self, batch: Batch, part: slice) -> tuple[Tensor, Measures]:
-        loss = self.piece_loss(batch, part)
+        loss = self.token_loss(batch, part)
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        if self.responder.predictor is None:
+        if self.model.predictor is None:
             return self.dev.judge_by_loss(self._measure, self.dev.replies(self.responder))
         validation = self.dev.judge_by_loss(self._measure, self.dev.guided_replies(self.responder))
         # These replies were given a reference's latent, so their overlap with the references would flatter them.
@@ -114,9 +125,8 @@ class PredictorStage(Stage):
     name = "predictor"
     validations = 2
 
-    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
-        super().__init__(responder, config, train, dev, reward)
-        self.optimizers = [adamw(self.predictor.parameters(), config.predictor.learning_rate, weight_decay=0.1)]
+    def build_optimizers(self) -> list[torch.optim.Optimizer]:
+        return [adamw(self.predictor.parameters(), self.config.predictor.learning_rate, weight_decay=0.1)]
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         return plan_batches(np.ones(len(self.train), np.int64), self.config.predictor.batch_posts, seed)
@@ -152,10 +162,13 @@ class JointStage(Stage):
         self.train = train.by_pair
         self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
         self.modules["reference"] = self.reference
-        rate = config.joint.generator_learning_rate
-        self.optimizers = generator_optimizers(self.generator, rate, config.generator, self.dtype)
-        if not config.joint.freeze_predictor:
-            self.optimizers.append(adamw(self.predictor.parameters(), config.joint.learning_rate, weight_decay=0.0))
+
+    def build_optimizers(self) -> list[torch.optim.Optimizer]:
+        settings = self.config.joint
+        optimizers = self.generator_optimizers(settings.generator_learning_rate)
+        if not settings.freeze_predictor:
+            optimizers.append(adamw(self.predictor.parameters(), settings.learning_rate, weight_decay=0.0))
+        return optimizers
 
     def batches(self, seed: Sequence[int]) -> list[np.ndarray]:
         return plan_batches(np.ones(len(self.train), np.int64), self.config.joint.batch_posts, seed)
@@ -166,56 +179,39 @@ class JointStage(Stage):
         policy_loss, sampled, measures = self.policy_loss(batch[part], noise)
         self.generator.train()
         shares = [(1 - settings.sampled_loss, None), (settings.sampled_loss, sampled[:: settings.samples])]
-        loss = torch.stack([share * self.piece_loss(batch, part, latents) for share, latents in shares if share]).sum()
+        loss = torch.stack([share * self.token_loss(batch, part, latents) for share, latents in shares if share]).sum()
         posts = len(batch[part]) / len(batch)
         return loss + posts * policy_loss, {"loss": loss} | {name: posts * mean for name, mean in measures.items()}
 
     def policy_loss(self, batch: Batch, noise: Tensor) -> tuple[Tensor, list[Latent], Measures]:
-        """Sample latents, write a reply under each, and reward it."""
+        """Sample latents, write one greedy reply under each different one, and reward it."""
         self.generator.eval()
         with torch.no_grad():
             posts = self.encode(batch)
         (latents, log_probs), entropy, kl = self.predictor.explore(posts, noise.to(posts.states.device), self.reference)
         samples = log_probs.shape[1]
         drawn = [list(map(tuple, latents[start : start + samples])) for start in range(0, len(latents), samples)]
-        watched = self.responder.form == "tags" and self.responder.language.tagger != "given"
-        tag = watched and self.step_seed[-1] % _STEPS_BETWEEN_TAGGINGS == 0
-        written = self._write(posts, batch, drawn, tag)
-        paid = [
-            dict(zip(replies, self._rewards(example, list(replies.values())), strict=True))
-            for example, replies in zip(batch, written, strict=True)
-        ]
-        rewards = log_probs.new_tensor(
-            [[pays[latent] for latent in group] for pays, group in zip(paid, drawn, strict=True)]
-        )
+        distinct, kind = [list(dict.fromkeys(group)) for group in drawn], self.model.blueprint.latent
+        logged = kind.deviation_name if self.step_seed[-1] % _STEPS_BETWEEN_TAGGINGS == 0 else None
+        written = self.responder.writer.greedy(posts, [example.slots for example in batch], distinct, tag=bool(logged))
+        earned, deviations = [], list[float]()
+        for example, group, own, replies in zip(batch, drawn, distinct, written, strict=True):
+            each, places = self._rewards(example, replies), list(map(own.index, group))
+            earned.append([each[place] for place in places])
+            deviations += [kind.deviation(own[place], replies[place]) for place in places if logged]
+        rewards = log_probs.new_tensor(earned)
 
         measures = {"reward": rewards.mean(), "entropy": entropy.mean(), "kl": kl.mean()}
         measures["equal_rewards"] = (rewards == rewards[:, :1]).all(1).float().mean()  # such posts teach nothing
-        if tag:
-            pairs = (
-                (latent, replies[latent]) for replies, group in zip(written, drawn, strict=True) for latent in group
-            )
-            distances = [pos_edit_distance(latent, reply.tags or ()) for latent, reply in pairs]
-            measures["pos_edit_distance"] = torch.tensor(distances).mean()
+        if logged:
+            measures[logged] = torch.tensor(deviations).mean()
         return reinforce_loss(log_probs, rewards) + self.config.joint.kl_weight * kl.mean(), latents, measures
-
-    def _write(
-        self, posts: Posts, batch: Batch, drawn: Sequence[Sequence[Latent]], tag: bool
-    ) -> list[dict[Latent, Reply]]:
-        """The greedy reply under each of a post's latents, written once however often that was drawn."""
-        distinct = [list(dict.fromkeys(group)) for group in drawn]
-        found = self.responder.write(posts, list(map(len, distinct)), list(chain.from_iterable(distinct)), Beam(1))
-        best = (hypotheses[0].pieces if hypotheses else () for hypotheses in found)
-        return [
-            {latent: self.responder.read(next(best), example.slots, tag) for latent in group}
-            for example, group in zip(batch, distinct, strict=True)
-        ]
 
     def _rewards(self, example: Example, replies: Sequence[Reply]) -> list[float]:
         (post, *_), bag = example.bag
         references = [reference.text for reference in bag], [bare_words(reference.words) for reference in bag]
         setting = ("".join(post), bare_words(post), *references, self.responder.blueprint.lexicon)
-        return [pay(self.reward, Attempt(reply.text, reply.words, *setting)) for reply in replies]
+        return [compute_reward(self.reward, Attempt(reply.text, reply.words, *setting)) for reply in replies]
 
     def validate(self) -> Validation:
         """The weights that are kept are those whose best replies earn most."""

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 
-from latentgen.candidate import Candidate
+from latentgen.candidate import Candidate, Draft
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
 from latentgen.corpus.stored import some_of, spread
-from latentgen.decoding.strategies import Beam
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
 from latentgen.text.spans import MASK
-from latentgen.training.task import Validation
-from latentgen.training.team import Team
+from latentgen.training.engine.distributed import DistributedContext
+from latentgen.training.engine.task import Validation
 
 _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
 _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
@@ -32,50 +31,47 @@ def samples_to_show(bags: Sequence[Bag], replies: Sequence[Sequence[Candidate]],
 
 class DevSet:
     def __init__(
-        self, bags: Sequence[Bag], examples: Sequence[Sequence[Example]], responder: Responder, team: Team
+        self,
+        bags: Sequence[Bag],
+        examples: Sequence[Sequence[Example]],
+        responder: Responder,
+        processes: DistributedContext,
     ) -> None:
         """`examples` has those of each bag."""
-        self.team = team
-        answered = spread(len(bags), round(_POSTS_ANSWERED * responder.lightness))
+        self.processes, scale = processes, responder.model.workload_scale
+        answered = spread(len(bags), round(_POSTS_ANSWERED * scale))
         self.bags = [bags[i] for i in answered]
         self.prompts = [examples[i][0] for i in answered]
         pairs = sum(len(bag.responses) for bag in bags)
-        in_loss = min(_POSTS_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * responder.lightness**1.5 / pairs))
+        in_loss = min(_POSTS_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * scale**1.5 / pairs))
         self.examples = [example for i in spread(len(bags), in_loss) for example in examples[i]]
         self.scorer = Scorer(self.bags, responder.language)
 
     def replies(self, responder: Responder) -> list[list[Candidate]]:
-        return self.team.share(lambda bags: list(responder.generate_many(bags)), self.bags)
+        return self.processes.share(lambda bags: list(responder.generate_many(bags)), self.bags)
 
     def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
         """Replies under the latent of each post's first reference, for while there is no trained predictor."""
 
         def answer(prompts: Sequence[Example]) -> list[list[Candidate]]:
-            posts, latents = (
-                responder.generator.encode([each.post for each in prompts]),
-                [each.latents[0] for each in prompts],
+            posts = responder.model.generator.encode([each.post for each in prompts])
+            written = responder.writer.greedy(
+                posts, [each.slots for each in prompts], [each.latents[:1] for each in prompts]
             )
-            return [
-                [
-                    responder.as_draft(responder.read(pieces, example.slots), 0.0, latent).candidate()
-                    for pieces, _ in found
-                ]
-                for found, example, latent in zip(
-                    responder.write(posts, 1, latents, Beam(1)), prompts, latents, strict=True
-                )
-            ]
+            drafts = (Draft(reply, 0.0, each.latents[0]) for (reply,), each in zip(written, prompts, strict=True))
+            return [[responder.blueprint.latent.candidate(draft, 0.0)] for draft in drafts]
 
-        return self.team.share(answer, self.prompts)
+        return self.processes.share(answer, self.prompts)
 
     def judge_by_loss(
         self, measure: Callable[[Sequence[Example]], tuple[float, float]], replies: list[list[Candidate]]
     ) -> Validation:
         """`measure` gives a batch's total loss, and what that is to be divided by."""
         batches = [self.examples[i : i + _POSTS_IN_BATCH] for i in range(0, len(self.examples), _POSTS_IN_BATCH)]
-        total, count = map(sum, zip(*self.team.share(lambda own: list(map(measure, own)), batches), strict=True))
+        total, count = map(sum, zip(*self.processes.share(lambda own: list(map(measure, own)), batches), strict=True))
         return self.judge(replies, -total / count, {"dev_loss": total / count})
 
-    def judge(self, replies: list[list[Candidate]], merit: float, measures: dict[str, float]) -> Validation:
+    def judge(self, replies: list[list[Candidate]], score: float, measures: dict[str, float]) -> Validation:
         scores = self.scorer.measure(replies)
         scores["bleu_2"] = scores["bleu"][1]
         names = ("max_f1", "bleu_2", "lift", "top_share", "pos_edit_distance", "latent_overlap")
@@ -83,4 +79,4 @@ class DevSet:
         best = best_candidates(replies)
         shown = samples_to_show(self.bags, [[reply] for reply in best], _SAMPLES_SHOWN)
         samples = [(self.bags[i].post, best[i]) for i in shown]
-        return Validation(merit, measures, self.scorer.collapsed(replies), samples)
+        return Validation(score, measures, self.scorer.collapsed(replies), samples)

@@ -7,7 +7,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags
 from latentgen.corpus.splitting import held_out_keys, post_key, without_posts
 from latentgen.errors import UserError
-from latentgen.training.data import read_split
+from latentgen.training.setup.data import read_split
 
 
 def hold_out(bags, seed):

@@ -9,8 +9,8 @@ from latentgen.corpus.examples import Encoder, Examples
 from latentgen.corpus.stored import StoredBags, read_stored
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.files import cache as cache_module
+from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.english import English
-from latentgen.text.vocabulary import Vocabulary
 
 BAGS = [Bag("Tea?", ("yes please.", "No."), context=("Hello.", "Hi."))]
 
@@ -94,7 +94,7 @@ def test_a_file_is_read_once_until_it_changes_and_its_warnings_are_repeated(tmp_
 def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
     bags = [Bag(f"Post {count}", tuple(f"Reply {i} here" for i in range(count))) for count in (1, 70, 32, 3)]
     corpus = TaggedCorpus(StoredBags.of(bags), English(), 64)
-    vocabulary = Vocabulary.learn([reply.words for reply in corpus.tagged[1].replies], 60, " ")
+    vocabulary = BpeTokenizer.learn([reply.words for reply in corpus.tagged[1].replies], 60, " ")
     encode = Encoder(vocabulary, 128, lambda reply: reply.tags)
     held = Examples.of(corpus, encode)
     monkeypatch.setattr(examples, "PAIRS_IN_MEMORY", 50)

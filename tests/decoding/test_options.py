@@ -4,9 +4,10 @@ import pytest
 
 from latentgen import Responder, UserError
 from latentgen.decoding.bans import Bans
+from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
-from latentgen.text.vocabulary import END, Vocabulary
+from latentgen.text.tokenizer import END
 from tests.toy import KINDS, random_responder
 
 METHODS = ["mbr", "greedy", "beam", "sample"]
@@ -21,7 +22,7 @@ def responder(toy_run):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_method_gives_different_replies_within_the_limits(kind, method):
     model = random_responder(**KINDS[kind])
-    model.generator.softmax.bias.data[END] += 3.0  # a reply that never ends is dropped
+    model.model.generator.softmax.bias.data[END] += 3.0  # a reply that never ends is dropped
     replies = model.generate("Do you like tea?", n=3, settings={"method": method, "min_words": 2, "max_words": 5})
     assert replies
     assert len({reply.text for reply in replies}) == len(replies)
@@ -64,7 +65,7 @@ def test_a_banned_word_never_appears_and_the_replies_still_come(responder, metho
     ],
 )
 def test_a_ban_is_on_whole_words_where_a_script_has_them(language, word, text, found):
-    vocabulary = Vocabulary.learn([language.split(text)], 50, language.word_gap)
+    vocabulary = BpeTokenizer.learn([language.split(text)], 50, language.word_gap)
     assert Bans([word, " "], language, vocabulary).found_in(text) == found
 
 
@@ -100,6 +101,6 @@ def test_samples_are_spread_over_the_patterns():
 
 def test_too_few_replies_are_pointed_out(caplog):
     model = random_responder()
-    model.rules.allowed.zero_()
+    model.model.rules.allowed.zero_()
     assert model.generate("Tea?", n=2, settings={"method": "sample"}) == []
     assert "Only 0 of 2 replies" in caplog.text

@@ -5,22 +5,22 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from latentgen.candidate import FREE
 from latentgen.config import DecodingConfig
 from latentgen.corpus.bags import Bag
 from latentgen.decoding import search
 from latentgen.decoding.strategies import Beam, Sample
-from latentgen.models.output import Outputs
-from latentgen.text.vocabulary import RESERVED
-from tests.toy import KINDS, random_responder
+from latentgen.nn.output import Outputs
+from latentgen.text.tokenizer import RESERVED
+from tests.toy import KINDS, decode, random_responder
 
 POSTS = ["Do you like tea?", "", "Any more soup or rice or 猫?"]
 PATTERNS = [("NN",), ("DT", "NN", "NN", "NN", ".")] * len(POSTS)
 
 
 def run(responder, strategy, posts=POSTS, patterns=PATTERNS, per_post=2, **settings):
-    encoded = responder.generator.encode([responder.prompt(Bag(post)).pieces for post in posts])
-    patterns = None if responder.predictor is None else patterns
-    return responder.write(encoded, per_post, patterns, strategy, DecodingConfig(**{"repeat_penalty": 0, **settings}))
+    patterns = [FREE] * len(patterns) if responder.model.predictor is None else patterns
+    return decode(responder, posts, per_post, patterns, strategy, DecodingConfig(**{"repeat_penalty": 0, **settings}))
 
 
 def sampling(requests, temperature=1.0, **limits):
@@ -32,12 +32,12 @@ def sampling(requests, temperature=1.0, **limits):
 def test_cached_decoding_equals_uncached(kind, strategy):
     responder = random_responder(**KINDS[kind])
     for request, hypotheses in enumerate(run(responder, strategy, no_repeat=0)):
-        post = [responder.prompt(Bag(POSTS[request // 2])).pieces]
-        assert len({tuple(hypothesis.pieces) for hypothesis in hypotheses}) == strategy.width
-        for pieces, log_prob in hypotheses:
-            whole = responder.generator(post, [[pieces]], [PATTERNS[request]])
-            cut_short = responder.generator.ends_word[list(pieces)].sum() == 7  # so it never chose to end
-            assert whole[: len(pieces) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
+        post = [responder.prompt(Bag(POSTS[request // 2])).tokens]
+        assert len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) == strategy.width
+        for tokens, log_prob in hypotheses:
+            whole = responder.model.generator(post, [[tokens]], [PATTERNS[request]])
+            cut_short = responder.model.generator.ends_word[list(tokens)].sum() == 7  # so it never chose to end
+            assert whole[: len(tokens) if cut_short else None].sum().item() == pytest.approx(log_prob, abs=1e-3)
 
 
 def test_a_beam_comes_best_first_and_finds_likelier_replies_than_greedy():
@@ -49,11 +49,11 @@ def test_a_beam_comes_best_first_and_finds_likelier_replies_than_greedy():
 
 def test_even_a_random_model_writes_whole_words_and_as_many_as_the_pattern_has():
     responder = random_responder()
-    patterns, vocabulary = [("DT", "NN", ".")] * 300, responder.blueprint.vocabulary
-    for request, ((pieces, _),) in enumerate(run(responder, sampling(300, 3.0), patterns=patterns, per_post=100)):
+    patterns, vocabulary = [("DT", "NN", ".")] * 300, responder.blueprint.tokenizer
+    for request, ((tokens, _),) in enumerate(run(responder, sampling(300, 3.0), patterns=patterns, per_post=100)):
         slots = responder.prompt(Bag(POSTS[request // 100])).slots
-        assert all(piece >= RESERVED or piece in slots for piece in pieces)
-        spelled = "".join(vocabulary.pieces[piece - RESERVED] if piece >= RESERVED else "?" for piece in pieces)
+        assert all(token >= RESERVED or token in slots for token in tokens)
+        spelled = "".join(vocabulary.tokens[token - RESERVED] if token >= RESERVED else "?" for token in tokens)
         *words, rest = spelled.split("\n")
         assert rest == ""
         assert [len(word.split()) for word in words] == [1, 1, 1]
@@ -72,18 +72,18 @@ def test_even_a_random_model_writes_whole_words_and_as_many_as_the_pattern_has()
 def test_sampling_follows_the_tempered_and_truncated_distribution(settings, odds):
     probs, draws = torch.tensor([0.0, 0.6, 0.0, 0.3, 0.1, 0.0]), 20_000
     drawn = sampling(draws, **settings).choose(probs.expand(draws, -1), torch.arange(draws), 0, common=2)
-    shares = {piece: count / draws for piece, count in Counter(drawn.flatten().tolist()).items()}
-    assert shares == pytest.approx({piece: odd / sum(odds.values()) for piece, odd in odds.items()}, abs=0.01)
+    shares = {token: count / draws for token, count in Counter(drawn.flatten().tolist()).items()}
+    assert shares == pytest.approx({token: odd / sum(odds.values()) for token, odd in odds.items()}, abs=0.01)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])
-def test_no_run_of_pieces_is_used_twice_when_repeats_are_blocked(size):
+def test_no_run_of_tokens_is_used_twice_when_repeats_are_blocked(size):
     responder = random_responder()
-    responder.generator.write_bias.data.fill_(-9.0)  # it would copy the post's one word again and again
+    responder.model.generator.write_bias.data.fill_(-9.0)  # it would copy the post's one word again and again
 
     def repeats(no_repeat):
-        ((pieces, _),) = run(responder, Beam(1), ["The"], [["NN"] * 6], per_post=1, no_repeat=no_repeat)[0]
-        runs = [tuple(pieces[start : start + size]) for start in range(len(pieces) - size + 1)]
+        ((tokens, _),) = run(responder, Beam(1), ["The"], [["NN"] * 6], per_post=1, no_repeat=no_repeat)[0]
+        runs = [tuple(tokens[start : start + size]) for start in range(len(tokens) - size + 1)]
         return len(runs) - len(set(runs))
 
     assert repeats(0) > 0
@@ -91,17 +91,17 @@ def test_no_run_of_pieces_is_used_twice_when_repeats_are_blocked(size):
 
 
 def many(responder, strategy, **settings):
-    """Enough lanes for the search to drop finished ones, and to spare the rare pieces."""
+    """Enough rows for the search to drop finished ones, and to spare the rare tokens."""
     found = run(responder, strategy, patterns=PATTERNS * 10, per_post=20, **settings)
-    return [[(pieces, round(log_prob, 2)) for pieces, log_prob in hypotheses] for hypotheses in found]
+    return [[(tokens, round(log_prob, 2)) for tokens, log_prob in hypotheses] for hypotheses in found]
 
 
 @pytest.mark.parametrize("strategy", [Beam(1), Beam(3), sampling(60, 0.7), sampling(60)], ids=str.split("1 3 .7 1."))
 @pytest.mark.parametrize("latent", ["pos-sample", "none"])
-def test_sparing_the_rare_pieces_changes_no_reply(latent, strategy, monkeypatch):
+def test_sparing_the_rare_tokens_changes_no_reply(latent, strategy, monkeypatch):
     responder, settings = random_responder(latent), {"repeat_penalty": 1, "banned": ["tea", "the door"]}
-    responder.generator.write_bias.data.fill_(3.0)
-    responder.generator.softmax.bias.data[: RESERVED + 10] += 2.0
+    responder.model.generator.write_bias.data.fill_(3.0)
+    responder.model.generator.softmax.bias.data[: RESERVED + 10] += 2.0
     rows, probs = [], Outputs.probs
     monkeypatch.setattr(
         Outputs, "probs", lambda self, some: rows.append(len(self.states) * (some is None)) or probs(self, some)
@@ -129,7 +129,7 @@ def test_the_gpus_way_gives_the_same_replies_and_waits_only_when_it_looks(strate
     responder = random_responder("none")
     expected, waits = many(responder, strategy, banned=["tea"]), {}
     for look_every in (4, 64, 128):
-        monkeypatch.setattr("latentgen.model.search", partial(search.search, look_every=look_every))
+        monkeypatch.setattr("latentgen.writer.search", partial(search.search, look_every=look_every))
         with Waits() as waits[look_every]:
             assert many(responder, strategy, banned=["tea"]) == expected
     assert waits[4].count > waits[64].count == waits[128].count

@@ -9,9 +9,9 @@ import transformers
 
 from latentgen import Responder, UserError
 from latentgen.files.versioned import building, reading
-from latentgen.models.guided import GuidedGenerator
-from latentgen.models.pretrained import load_pretrained
-from latentgen.training.folder import explaining_lack_of_room
+from latentgen.generators.scratch import ScratchGenerator
+from latentgen.nn.pretrained import load_pretrained
+from latentgen.training.engine.folder import explaining_lack_of_room
 
 MODEL = Path(__file__).parents[1] / "fixtures" / "format-2-pos-sample"
 
@@ -36,7 +36,7 @@ SHORTAGES += [pytest.param(raising(ImportError("No module named 'absent'")), "pa
 
 @pytest.mark.parametrize("fail, message", SHORTAGES)
 def test_a_shortage_while_a_model_is_built_is_named(monkeypatch, fail, message):
-    monkeypatch.setattr(GuidedGenerator, "__init__", fail)
+    monkeypatch.setattr(ScratchGenerator, "__init__", fail)
     with pytest.raises(UserError, match=message):
         Responder.from_pretrained(MODEL)
 

@@ -1,7 +1,7 @@
 from collections import Counter
 
-from latentgen.latents.patterns import commonest, commonest_by_length, count_patterns, examples_of
-from latentgen.latents.pos_sample import PosSampler
+from latentgen.latents.pos import commonest, commonest_by_length, count_patterns, examples_of
+from latentgen.predictors.pattern_classifier import PatternClassifier
 from latentgen.text.english import English
 
 
@@ -34,7 +34,7 @@ def test_a_stock_reply_counts_once_and_is_its_patterns_example():
 
 
 def test_a_label_is_the_nearest_candidate_shared_among_ties():
-    predictor = PosSampler([("PRP", "VB"), ("PRP", "NN"), ("DT", "JJ", "NN")], width=8)
+    predictor = PatternClassifier([("PRP", "VB"), ("PRP", "NN"), ("DT", "JJ", "NN")], width=8)
     labels = predictor.labels([["PRP", "VB"], ["PRP", "JJ"], ["DT", "JJ", "JJ", "NN"]])
     weights = labels.sum(1)
     assert (labels / weights[:, None]).tolist() == [[1, 0, 0], [0.5, 0.5, 0], [0, 0, 1]]

@@ -8,7 +8,8 @@ import latentgen
 from latentgen import UserError
 from latentgen.config import Config, configure
 from latentgen.latents import embedding, sentence
-from latentgen.latents.sentence import SentenceSampler
+from latentgen.latents.base import Inventory
+from latentgen.latents.sentence import Sentence
 from latentgen.text.english import English
 from tests.toy import FOODS, THINGS, TINY, same_weights, weights
 
@@ -29,7 +30,7 @@ def by_words(monkeypatch):
 
 def choose(texts, count):
     replies, config = list(map(English().tag, texts)), configure(Config(), {"predictor.candidates": count})
-    return SentenceSampler.choose_candidates(replies, config), replies, config
+    return Sentence.learn(replies, config).candidates, replies, config
 
 
 def test_candidates_are_spread_over_what_the_corpus_talks_about(by_words):
@@ -47,7 +48,9 @@ def test_k_is_cut_to_the_replies_that_differ_in_more_than_marks_and_case(by_word
 def test_a_label_is_the_nearest_candidate_but_never_the_reply_or_a_near_copy(by_words):
     texts = ["I want green tea.", "I want green teas!", "Green tea is all I ever drink.", "The door is shut."]
     candidates, replies, config = choose(texts, 50)
-    label = SentenceSampler(candidates, width=8).labeller(replies, [English().tag("That door stays shut.")], config)
+    label = Sentence(Inventory(candidates=candidates), English()).labeller(
+        replies, [English().tag("That door stays shut.")], config
+    )
     assert "".join(label(replies[0])) == texts[2]
     assert "".join(label(English().tag("That door stays shut."))) == texts[3]
 

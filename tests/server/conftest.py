@@ -25,5 +25,5 @@ def gate(responder, monkeypatch):
 @pytest.fixture(scope="module")
 def one_worker():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("latentgen.models.hardware._MOST_WORKERS", 1)
+        patch.setattr("latentgen.nn.hardware._MOST_WORKERS", 1)
         yield

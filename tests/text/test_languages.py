@@ -8,7 +8,7 @@ from latentgen.errors import UserError
 from latentgen.text import tagging
 from latentgen.text.languages import detect_language, get_language
 from latentgen.text.spans import sparing_spans
-from latentgen.training.data import demo_corpus
+from latentgen.training.setup.data import demo_corpus
 
 CHAT = st.text(st.sampled_from("今天好热啊我們，。？!' \tabIn't’3.😀é_$@/:{}\ufffc"), max_size=30)
 

@@ -1,17 +1,18 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.english import English
-from latentgen.text.vocabulary import SLOTS, START, UNKNOWN, Vocabulary
+from latentgen.text.tokenizer import SLOTS, START, UNKNOWN
 
 CORPUS = [English().split(text) for text in ["The cat sat, didn't it?", "The Cat is part-time."] * 3]
-VOCABULARY = Vocabulary.learn(CORPUS, 60, " ")
+VOCABULARY = BpeTokenizer.learn(CORPUS, 60, " ")
 
 
 @given(st.text(max_size=len(SLOTS)))
 def test_any_post_can_be_copied_exactly(text):
     words = English().split(text)
-    vocabulary = VOCABULARY.with_spans(VOCABULARY.spans_needed([words], [words])[1])
+    vocabulary = VOCABULARY.with_spans_of([([words], [words])])
     _, slots = vocabulary.encode_post([words], 128)
     ids = vocabulary.encode_reply(words, slots)
     assert vocabulary.decode(ids, slots) == "".join(words)
@@ -33,7 +34,7 @@ def test_posts_are_cut_to_the_limit_and_never_empty():
 
 
 def test_a_span_of_the_post_is_one_slot_whatever_its_text():
-    vocabulary = VOCABULARY.with_spans([" [code1]", " [price1]"])
+    vocabulary = VOCABULARY.with_spans_of([([["XK-770012", " $5"]], [])])
     posts = [English().split(text) for text in ("The cat 48213 sat $5", "The cat XY-900112 sat $1,200.50")]
     (first, _), (second, slots) = (vocabulary.encode_post([words], 128) for words in posts)
     assert first == second
@@ -41,11 +42,11 @@ def test_a_span_of_the_post_is_one_slot_whatever_its_text():
 
 
 def test_a_span_past_the_end_of_a_cut_post_can_still_be_copied():
-    vocabulary = VOCABULARY.with_spans([" [code1]"])
+    vocabulary = VOCABULARY.with_spans_of([([["XK-770012"]], [])])
     ids, slots = vocabulary.encode_post([[" cat"] * 99, [" sat", " 48213"]], 10)
     assert len(ids) == 10
     assert vocabulary.decode(ids[-1:], slots) == "48213"
 
 
 def test_learning_is_repeatable():
-    assert Vocabulary.learn(CORPUS, 60, " ").to_json() == VOCABULARY.to_json()
+    assert BpeTokenizer.learn(CORPUS, 60, " ").to_json() == VOCABULARY.to_json()

@@ -141,7 +141,7 @@ def test_the_sentences_of_a_sentence_model_are_masked(tmp_path, pretrained):
     responder = train(
         support_pairs("en"), tmp_path, latent="sentence", steps=2, predictor={"encoder": pretrained("bert")}
     )
-    assert ("Order", " [code1]", " is", " on", " its", " way", ".") in responder.blueprint.candidates
+    assert ("Order", " [code1]", " is", " on", " its", " way", ".") in responder.blueprint.latent.candidates
     assert secrets_in(stored_text(tmp_path), "en") == []
 
 
@@ -170,7 +170,7 @@ def test_a_run_that_starts_from_a_model_learns_new_spans_and_counts_no_post_twic
     assert tuned.blueprint.lexicon.replies > before.replies
 
 
-def test_a_pretrained_generator_copies_details_and_repeats_the_pieces_of_a_span(pretrained, tmp_path):
+def test_a_pretrained_generator_copies_details_and_repeats_the_tokens_of_a_span(pretrained, tmp_path):
     draw = random.Random(0)
     pairs = [(f"Any {food} {draw.randrange(10**5, 10**6)}?",) for food in FOODS * 2]
     pairs = [(post, f"I want {post.split()[-1][:-1]} at $1,000,000.") for (post,) in pairs]
@@ -207,5 +207,5 @@ def test_a_draft_whose_first_sentence_is_over_the_limit_is_dropped(talker):
 def test_long_replies_are_learned_whole_with_the_phrases_that_they_repeat(tmp_path):
     long = " ".join(f"We will check the {thing} for you." for thing in THINGS[:9])
     responder = train([(f"How about {food}?", long) for food in FOODS], tmp_path)
-    assert responder.most_words == 72
+    assert responder.blueprint.most_words == 72
     assert responder.generate("How about tea?")[0].text == long

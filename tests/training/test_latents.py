@@ -5,8 +5,8 @@ import pytest
 
 import latentgen
 from latentgen import UserError
-from latentgen.training.log import read_log
-from tests.toy import FOODS, RIGHT_PATTERN, TINY, same_weights, toy_bags, weights
+from latentgen.training.engine.log import read_log
+from tests.toy import FOODS, RIGHT_PATTERN, TINY, encoder_for, same_weights, toy_bags, weights
 
 PAPER = Path(__file__).parents[2] / "configs" / "paper"
 
@@ -17,10 +17,10 @@ def generator_of(folder):
 
 @pytest.mark.parametrize("latent", ["pos-sample", "pos-generate", "sentence"])
 def test_each_paper_config_runs_at_a_tiny_size(toy_file, pretrained, tmp_path, latent):
-    tiny = {**TINY, "generator.max_reply_words": 8, "predictor.encoder": pretrained("bert")}
+    tiny = {**TINY, "generator.max_reply_words": 8, **encoder_for(latent, pretrained)}
     responder = latentgen.train(PAPER / f"{latent}.yaml", data=toy_file, out=tmp_path, steps=20, quiet=True, **tiny)
-    assert (responder.blueprint.config.latent, responder.stage) == (latent, "joint")
-    assert not responder.generator.ends_with_pattern
+    assert (responder.blueprint.config.latent, responder.model.stage) == (latent, "joint")
+    assert not responder.model.generator.ends_with_pattern
     losses = [record["loss"] for record in read_log(tmp_path) if record["stage"] == "generator" and "loss" in record]
     assert losses[-1] < losses[0]
     assert len(responder.generate("Do you like tea?", n=2)) == 2

@@ -7,8 +7,8 @@ import torch
 
 import latentgen
 from latentgen import Responder, UserError
-from latentgen.training import loop
-from latentgen.training.log import read_log
+from latentgen.training.engine import loop
+from latentgen.training.engine.log import read_log
 from latentgen.training.stages import GeneratorStage, JointStage
 from tests.toy import FOODS, RIGHT_PATTERN, TINY, same_weights, toy_bags, weights
 
@@ -38,7 +38,7 @@ def test_the_same_seed_and_steps_give_the_same_model_and_stages_can_run_alone(to
     train(toy_file, tmp_path / "whole", **dropout)
     train(toy_file, tmp_path / "other", seed=1, **dropout)
     for stage in ("generator", "predictor", "joint"):
-        assert train(toy_file, tmp_path / "staged", stage=stage, **dropout).stage == stage
+        assert train(toy_file, tmp_path / "staged", stage=stage, **dropout).model.stage == stage
     for part in ("", "two-stage"):
         assert same_weights(weights(tmp_path / "whole" / part), weights(tmp_path / "staged" / part))
     assert not same_weights(weights(tmp_path / "whole"), weights(tmp_path / "other"))
@@ -77,9 +77,9 @@ def test_the_best_checkpoint_that_has_not_collapsed_is_kept(toy_file, tmp_path, 
     seen, validate = {}, GeneratorStage.validate
 
     def scripted(stage):
-        merit, collapsed = next(verdicts)
-        seen[merit] = {name: tensor.clone() for name, tensor in stage.responder.state_dict().items()}
-        return validate(stage)._replace(merit=merit, collapsed=collapsed)
+        score, collapsed = next(verdicts)
+        seen[score] = {name: tensor.clone() for name, tensor in stage.model.state_dict().items()}
+        return validate(stage)._replace(score=score, collapsed=collapsed)
 
     monkeypatch.setattr(GeneratorStage, "validate", scripted)
     train(toy_file, tmp_path, stage="generator")
@@ -90,8 +90,8 @@ def test_a_joint_stage_that_collapses_leaves_the_two_stage_weights(toy_file, toy
     verdicts, validate = iter([(1, False), (7, True), (8, True), (9, True)]), JointStage.validate
 
     def scripted(stage):
-        merit, collapsed = next(verdicts)
-        return validate(stage)._replace(merit=merit, collapsed=collapsed)
+        score, collapsed = next(verdicts)
+        return validate(stage)._replace(score=score, collapsed=collapsed)
 
     monkeypatch.setattr(JointStage, "validate", scripted)
     train(toy_file, tmp_path, init=toy_run / "two-stage", stage="joint")
@@ -128,7 +128,7 @@ def test_dev_posts_are_left_out_of_training_and_long_replies_are_counted(tmp_pat
     with caplog.at_level(logging.WARNING):
         responder = train(bags, tmp_path, dev=[("do you like  TEA ?", "I want tea.")], steps=1)
     assert len(responder.blueprint.training_posts) == len(bags) - 1
-    assert responder.most_words == 65
+    assert responder.blueprint.most_words == 65
     assert "Left 1 posts out of training" in caplog.text
     assert "Left out 1 training replies of over 512 words" in caplog.text
 

@@ -10,11 +10,11 @@ import latentgen
 from latentgen.conversation.acts import task
 from latentgen.conversation.acts.evaluation import evaluate_acts
 from latentgen.conversation.acts.training import train_acts
-from latentgen.training import preparation
-from latentgen.training.log import read_log
+from latentgen.training.engine.log import read_log
 from latentgen.training.run import read_record
+from latentgen.training.setup import settings as run_settings
 from tests.conversation.acts.toy_acts import SMALL, TRAIN, UNSEEN
-from tests.toy import TINY, same_weights, toy_bags, weights
+from tests.toy import TINY, encoder_for, same_weights, toy_bags, weights
 
 
 def train(out, **settings):
@@ -27,12 +27,12 @@ def dev_losses(folder):
 
 def test_other_tests_and_their_subprocesses_get_fp32(toy_run):
     assert read_record(toy_run).config.precision == "fp32"
-    program = "from latentgen.models.hardware import *; print(has_fast_bf16(choose_device()))"
+    program = "from latentgen.nn.hardware import *; print(has_fast_bf16(choose_device()))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=200).strip() == "False"
 
 
 def test_bf16_is_chosen_where_it_is_fast_and_learns_what_fp32_does(toy_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(preparation, "has_fast_bf16", lambda device: True)
+    monkeypatch.setattr(run_settings, "has_fast_bf16", lambda device: True)
     responder = train(tmp_path, steps=120, **TINY)
     assert read_record(tmp_path).config.precision == "bf16"
     assert not same_weights(weights(tmp_path), weights(toy_run))
@@ -43,10 +43,10 @@ def test_bf16_is_chosen_where_it_is_fast_and_learns_what_fp32_does(toy_run, tmp_
 
 @pytest.mark.parametrize("latent", ["pos-generate", "sentence"])
 def test_bf16_trains_a_pretrained_generator_and_every_predictor_as_fp32_does(pretrained, tmp_path, latent):
-    settings = {"generator.pretrained": pretrained("t5"), "predictor.encoder": pretrained("bert"), "latent": latent}
+    settings = {"generator.pretrained": pretrained("t5"), **encoder_for(latent, pretrained), "latent": latent}
     settings |= {"steps": 6, "generator.learning_rate": 0.01, "generator.max_reply_words": 8, "decoding.drafts": 2}
     for precision in ("fp32", "bf16"):
-        assert train(tmp_path / precision, precision=precision, **settings).stage == "joint"
+        assert train(tmp_path / precision, precision=precision, **settings).model.stage == "joint"
     assert not same_weights(weights(tmp_path / "bf16"), weights(tmp_path / "fp32"))
     assert dev_losses(tmp_path / "bf16") == pytest.approx(dev_losses(tmp_path / "fp32"), abs=0.05)
 

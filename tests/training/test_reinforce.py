@@ -30,16 +30,16 @@ def test_the_estimate_matches_the_enumerated_gradient():
 def test_reinforce_trains_the_predictor_and_sends_no_gradient_into_the_generator():
     responder = random_responder()
     corpus = TaggedCorpus(read_stored(toy_bags()[::3], None), responder.language, 64)
-    examples = Examples.of(corpus, Encoder(responder.blueprint.vocabulary, 128, lambda reply: reply.tags))
+    examples = Examples.of(corpus, Encoder(responder.blueprint.tokenizer, 128, lambda reply: reply.tags))
     stage = JointStage(responder, Config(), examples, SimpleNamespace(bags=[], examples=[]), max_f1)
     loss, *_ = stage.policy_loss(examples.by_post, torch.rand(len(examples.by_post), 4, 2))
     loss.backward()
-    assert all(parameter.grad is None for parameter in responder.generator.parameters())
-    assert all(parameter.grad.abs().max() > 1e-6 for parameter in responder.predictor.parameters())
+    assert all(parameter.grad is None for parameter in responder.model.generator.parameters())
+    assert all(parameter.grad.abs().max() > 1e-6 for parameter in responder.model.predictor.parameters())
 
 
 def test_the_predictor_reads_the_encoder_detached():
     responder = random_responder()
-    posts = responder.generator.encode([responder.prompt(Bag("Tea?")).pieces])
-    responder.predictor.loss(posts, [[["NN"]]]).sum().backward()
-    assert all(parameter.grad is None for parameter in responder.generator.parameters())
+    posts = responder.model.generator.encode([responder.prompt(Bag("Tea?")).tokens])
+    responder.model.predictor.loss(posts, [[["NN"]]]).sum().backward()
+    assert all(parameter.grad is None for parameter in responder.model.generator.parameters())

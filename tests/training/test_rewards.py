@@ -9,7 +9,7 @@ import pytest
 
 import latentgen
 from latentgen import UserError
-from latentgen.training.log import read_log
+from latentgen.training.engine.log import read_log
 from latentgen.training.rewards import keeping_name, name_of
 from latentgen.training.run import read_record
 from tests.toy import TINY
@@ -127,7 +127,7 @@ def test_what_a_reward_changes_in_itself_while_training_does_not_rename_it():
 
 def test_a_run_resumes_with_its_own_lambda_and_no_other(toy_file, toy_run, tmp_path):
     tune(toy_file, toy_run, tmp_path, reward=lambda attempt: 0.25)
-    assert tune(toy_file, toy_run, tmp_path, reward=lambda attempt: 0.25).stage == "joint"
+    assert tune(toy_file, toy_run, tmp_path, reward=lambda attempt: 0.25).model.stage == "joint"
     rewritten = define("reward = lambda attempt: 0.5 / len('ab')")
     rewritten.__module__, rewritten.__qualname__ = re.split("[:#]", read_record(tmp_path).config.joint.reward)[:2]
     with pytest.raises(UserError, match=r"joint\.reward"):
@@ -135,7 +135,7 @@ def test_a_run_resumes_with_its_own_lambda_and_no_other(toy_file, toy_run, tmp_p
     with pytest.raises(UserError, match="code or parameters differ") as refusal:
         tune(toy_file, toy_run, tmp_path, reward=rewritten)
     rewritten.fingerprint = re.search(r"fingerprint = '(\w+)'", str(refusal.value))[1]
-    assert tune(toy_file, toy_run, tmp_path, reward=rewritten).stage == "joint"
+    assert tune(toy_file, toy_run, tmp_path, reward=rewritten).model.stage == "joint"
 
 
 def test_a_run_that_recorded_only_its_rewards_name_resumes_with_the_function(toy_file, toy_run, tmp_path, monkeypatch):
@@ -158,4 +158,4 @@ def test_a_reward_that_keeps_notes_resumes_in_the_same_process(toy_file, toy_run
 
     with pytest.raises(KeyboardInterrupt):
         tune(toy_file, toy_run, tmp_path, reward=interrupted_once)
-    assert tune(toy_file, toy_run, tmp_path, reward=interrupted_once).stage == "joint"
+    assert tune(toy_file, toy_run, tmp_path, reward=interrupted_once).model.stage == "joint"

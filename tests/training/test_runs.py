@@ -12,8 +12,8 @@ import pytest
 
 import latentgen
 from latentgen import Responder, UserError
-from latentgen.training import loop
-from latentgen.training.log import read_log
+from latentgen.training.engine import loop
+from latentgen.training.engine.log import read_log
 from latentgen.training.run import Run, read_record
 from latentgen.training.stages import GeneratorStage
 from tests.toy import FOODS, OPENINGS, TINY, same_weights, toy_bags, weights
@@ -188,7 +188,7 @@ def test_a_default_that_is_given_must_be_the_runs_value_too(tmp_path):
     train(tmp_path, stage="joint", **own)
     with pytest.raises(UserError, match=r"joint\.kl_weight \(was 9\.0, now 0\.025\)"):
         train(tmp_path, stage="joint", **own | {"joint.kl_weight": 0.025})
-    assert train(tmp_path, stage="joint", steps=1).stage == "joint"
+    assert train(tmp_path, stage="joint", steps=1).model.stage == "joint"
 
 
 def test_a_default_that_a_language_replaces_cannot_be_given_on_resuming(tmp_path):
@@ -236,7 +236,7 @@ def test_a_run_that_never_began_does_not_hold_its_folder(uninterrupted, tmp_path
     chinese = [("你好", "你好/l 啊/y"), ("再见", "明天/t 见/v")]
     with pytest.raises(UserError, match="cannot write"):
         train(tmp_path, chinese, init=uninterrupted)
-    assert train(tmp_path, chinese, steps=1).stage == "joint"
+    assert train(tmp_path, chinese, steps=1).model.stage == "joint"
 
 
 def test_a_stage_needs_the_ones_before_it(tmp_path):

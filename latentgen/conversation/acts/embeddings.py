@@ -1,6 +1,6 @@
 """What stands in for the paper's ELMo: subword embeddings learned from the data, or a Hugging Face encoder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import torch
@@ -9,17 +9,17 @@ from torch import Tensor, nn
 
 from latentgen.conversation.acts.surface import words_of
 from latentgen.errors import UserError
-from latentgen.models.backbone import architecture_of
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.encoder import PretrainedEncoder
+from latentgen.nn.pretrained import load_pretrained
 
 _UNKNOWN, _END = "<unk>", "</s>"
 _MOST_SUBWORDS = 6000
-_PIECE_DROPOUT = 0.05
+_TOKEN_DROPOUT = 0.05
 _RESERVED_POSITIONS = 2  # RoBERTa counts from there
 
 
 class Embedding(nn.Module):
-    """Maps pieces [B, L] to vectors [B, L, size]."""
+    """Maps tokens [B, L] to vectors [B, L, size]."""
 
     tokenizer: Tokenizer
     size: int
@@ -49,53 +49,33 @@ class Subwords(Embedding):
     def split(self, texts: Sequence[str]) -> list[list[int]]:
         return super().split(list(map(_spaced, texts)))
 
-    def forward(self, pieces: Tensor) -> Tensor:
-        if self.training:  # so that the unknown piece is learned too
-            pieces = pieces * (torch.rand(pieces.shape, device=pieces.device) > _PIECE_DROPOUT)
-        return self.table(pieces)
+    def forward(self, tokens: Tensor) -> Tensor:
+        if self.training:  # so that the unknown token is learned too
+            tokens = tokens * (torch.rand(tokens.shape, device=tokens.device) > _TOKEN_DROPOUT)
+        return self.table(tokens)
 
 
-class Pretrained(Embedding):
+class Pretrained(PretrainedEncoder, Embedding):
     def __init__(self, tokenizer: Tokenizer, model: Any) -> None:
-        super().__init__()
+        super().__init__(model)
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        if hasattr(model, "pooler"):
-            model.pooler = None
         # Updating the table would cost more than the layers do, for the few rows that a batch touches.
         model.get_input_embeddings().requires_grad_(False)
-        self.tokenizer, self.model, self.size = tokenizer, model.eval(), model.config.hidden_size
+        self.tokenizer, self.size = tokenizer, model.config.hidden_size
 
     @classmethod
     def download(cls, name: str, layers: int | None, longest: int) -> Self:
-        """The encoder's lowest `layers`, for inputs of up to `longest` pieces."""
+        """The encoder's lowest `layers`, for inputs of up to `longest` tokens."""
         config = load_pretrained("AutoConfig", name, "encoder")
         tokenizer = getattr(load_pretrained("AutoTokenizer", name, "encoder"), "backend_tokenizer", None)
         if config.is_encoder_decoder or tokenizer is None:
             raise UserError(f"encoder={name} is not an encoder with a fast tokeniser, such as BERT or MiniLM.")
         room = getattr(config, "max_position_embeddings", longest + _RESERVED_POSITIONS) - _RESERVED_POSITIONS
         if longest > room:
-            raise UserError(f"encoder={name} reads at most {room} pieces, not {longest}. Lower max_pieces.")
+            raise UserError(f"encoder={name} reads at most {room} tokens, not {longest}. Lower max_pieces.")
         config.num_hidden_layers = min(config.num_hidden_layers, layers or config.num_hidden_layers)
         return cls(tokenizer, load_pretrained("AutoModel", name, "encoder", config=config, dtype=torch.float32))
-
-    @classmethod
-    def blank(cls, tokenizer: Tokenizer, architecture: Mapping[str, Any]) -> Self:
-        from transformers import AutoConfig, AutoModel
-
-        config = AutoConfig.for_model(**architecture_of(architecture))
-        return cls(tokenizer, AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
-
-    @property
-    def architecture(self) -> dict[str, Any]:
-        return architecture_of(self.model.config.to_dict())
-
-    def train(self, mode: bool = True) -> Self:
-        """Without its own dropout, which is slow on a CPU and does not pay in a few passes."""
-        return super().train(False)
-
-    def forward(self, pieces: Tensor) -> Tensor:
-        return self.model(input_ids=pieces).last_hidden_state
 
 
 def _spaced(text: str) -> str:

@@ -1,6 +1,6 @@
-"""From the embeddings of an utterance's pieces to one vector: the paper's model, and the three it is compared with.
+"""From the embeddings of an utterance's tokens to one vector: the paper's model, and the three it is compared with.
 
-Shapes: B utterances, all of L pieces, so that nothing is padded; D the embeddings' size; W the width.
+Shapes: B utterances, all of L tokens, so that nothing is padded; D the embeddings' size; W the width.
 `turns` [B, L] counts back from the utterance to be tagged, which is 0.
 """
 
@@ -34,7 +34,7 @@ class BiLstmAttention(Encoder):
 
 
 class Cnn(Encoder):
-    """Kim (2014): filters over 3, 4 and 5 pieces, and the maximum of each."""
+    """Kim (2014): filters over 3, 4 and 5 tokens, and the maximum of each."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()

@@ -17,8 +17,8 @@ _MOST_IN_PASS = 128
 
 
 class Encoded(NamedTuple):
-    pieces: list[int]
-    turns: list[int]  # of each piece, counted back from the utterance itself
+    tokens: list[int]
+    turns: list[int]  # of each token, counted back from the utterance itself
     side: list[float]
 
 
@@ -39,14 +39,14 @@ class Network(nn.Module):
             parts = [self._ends(split[text]) for text in window]
             turns = [len(parts) - number for number, part in enumerate(parts, 1) for _ in part]
             side = side_features(window[-1], len(split[window[-1]]))
-            encoded.append(Encoded([piece for part in parts for piece in part], turns, side))
+            encoded.append(Encoded([token for part in parts for token in part], turns, side))
         return encoded
 
     def forward(self, batch: Sequence[Encoded]) -> Tensor:
         """Logits [B, classes]. Utterances of one length go through together, so no work is spent on padding."""
         by_length = defaultdict(list)
         for number, encoded in enumerate(batch):
-            by_length[len(encoded.pieces)].append(number)
+            by_length[len(encoded.tokens)].append(number)
         passes = [
             numbers[start : start + _MOST_IN_PASS]
             for numbers in by_length.values()
@@ -57,13 +57,13 @@ class Network(nn.Module):
 
     def _logits(self, batch: Sequence[Encoded]) -> Tensor:
         device = self.output.weight.device
-        pieces, turns, side = (torch.tensor(column, device=device) for column in zip(*batch, strict=True))
-        encoded = self.encoder(self.dropout(self.embedding(pieces)), turns)
+        tokens, turns, side = (torch.tensor(column, device=device) for column in zip(*batch, strict=True))
+        encoded = self.encoder(self.dropout(self.embedding(tokens)), turns)
         return self.output(torch.cat([self.dropout(encoded), side], -1))
 
-    def _ends(self, pieces: list[int]) -> list[int]:
+    def _ends(self, tokens: list[int]) -> list[int]:
         """An act shows most in how an utterance begins, and then in how it ends."""
-        if len(pieces) <= self.max_pieces:
-            return pieces or [0]
+        if len(tokens) <= self.max_pieces:
+            return tokens or [0]
         tail = self.max_pieces // 3
-        return pieces[: self.max_pieces - tail] + pieces[-tail:]
+        return tokens[: self.max_pieces - tail] + tokens[-tail:]

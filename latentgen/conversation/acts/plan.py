@@ -10,13 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
-from latentgen import storage
 from latentgen.conversation.acts.calibration import Calibration
 from latentgen.conversation.acts.settings import FORMAT_VERSION, ActsConfig
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.errors import UserError
-from latentgen.files.versioned import read_versioned, write_versioned
-from latentgen.training.budget import DEFAULT_MINUTES, Budget
+from latentgen.files.versioned import read_versioned, reading, write_versioned
+from latentgen.training.engine.budget import DEFAULT_MINUTES, Budget
 
 RECORD = "acts-run.json"
 _FREE_TO_CHANGE = {"columns", "save_every", "device"}
@@ -66,7 +65,7 @@ class Record(BaseModel):
         asked = cls(settings=config, digests=digests)
         if not (folder / RECORD).exists():
             return asked
-        with storage.reading(folder / RECORD) as path:
+        with reading(folder / RECORD) as path:
             record = cls.model_validate(read_versioned(path, FORMAT_VERSION))
         if not record.finished:  # there is nothing to keep
             return asked

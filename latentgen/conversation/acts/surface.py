@@ -15,12 +15,12 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
-def side_features(text: str, pieces: int) -> list[float]:
+def side_features(text: str, tokens: int) -> list[float]:
     """Length in characters and in tokens, which punctuation marks occur and which ends it, and a capital start."""
     folded = fold(text)
     return [
         math.log1p(len(text)) / 2 - 1.5,
-        math.log1p(pieces) / 2 - 1,
+        math.log1p(tokens) / 2 - 1,
         float(text[:1].isupper()),
         *(float(mark in folded) for mark in _MARKS),
         *(float(folded.endswith(mark)) for mark in _MARKS),

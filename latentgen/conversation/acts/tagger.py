@@ -10,7 +10,6 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from latentgen import storage
 from latentgen.config import Section
 from latentgen.conversation.acts.calibration import Calibration, Votes
 from latentgen.conversation.acts.embeddings import Embedding, Pretrained, Subwords
@@ -22,8 +21,11 @@ from latentgen.conversation.acts.utterances import Utterance
 from latentgen.corpus.turns import legible
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
-from latentgen.files.versioned import building, read_versioned, write_versioned
-from latentgen.models.hardware import choose_device
+from latentgen.files.versioned import building, read_versioned, reading, write_versioned
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.pretrained import build_untrained
+from latentgen.storage.folder import CONFIG, VOCABULARY, WEIGHTS, find_model
+from latentgen.storage.weights import read_tensors, write_tensors
 
 _TEXTS_AT_ONCE = 4096
 _LEAST_FAMILIAR = 0.001  # takes away all confidence, but leaves the voters their choice
@@ -57,7 +59,7 @@ class ActTagger(nn.Module):
     @classmethod
     def from_pretrained(cls, model: str | Path, device: str | None = None) -> Self:
         """Open a folder that `latentgen acts train` wrote, or a Hugging Face Hub id."""
-        folder = storage.find_model(model)
+        folder = find_model(model)
         tagger = cls.load(folder)
         if tagger.description.calibration is None:
             raise UserError(f"The training in {folder} has not finished. The command that began it resumes it.")
@@ -65,39 +67,41 @@ class ActTagger(nn.Module):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if not (folder / storage.CONFIG).is_file():
-            raise UserError(f"{folder} is not a dialogue act model: it has no {storage.CONFIG}.")
-        with storage.reading(folder / storage.CONFIG) as path:
+        if not (folder / CONFIG).is_file():
+            raise UserError(f"{folder} is not a dialogue act model: it has no {CONFIG}.")
+        with reading(folder / CONFIG) as path:
             content = read_versioned(path, FORMAT_VERSION)
             if content.get("kind") != "acts":
                 raise UserError(f"{folder} is another kind of model. `latentgen acts train` writes the right one.")
             description = Description.model_validate(content)
         embeddings: dict[str, Embedding] = {}
         with torch.random.fork_rng(devices=[]):
-            with storage.reading(folder / storage.VOCABULARY) as path:
+            with reading(folder / VOCABULARY) as path:
                 tokenizers = {name: Tokenizer.from_str(saved) for name, saved in json.loads(path.read_bytes()).items()}
             with building(folder):
                 for name, tokenizer in tokenizers.items():
                     if name == "subwords":
                         embeddings[name] = Subwords(tokenizer, description.settings.width)
                     else:
-                        embeddings[name] = Pretrained.blank(tokenizer, description.backbone or {})
+                        embeddings[name] = Pretrained(
+                            tokenizer, build_untrained("AutoModel", description.backbone or {})
+                        )
                 tagger = cls(description, NgramIndex(description.ngrams), embeddings)
-            with storage.reading(folder / storage.WEIGHTS) as path:
-                tagger.load_state_dict(storage.read_tensors(path)[0])
+            with reading(folder / WEIGHTS) as path:
+                tagger.load_state_dict(read_tensors(path)[0])
         return tagger.eval()
 
     def save(self, folder: Path) -> None:
         tokenizers = {name: embedding.tokenizer.to_str() for name, embedding in self.embeddings.items()}
-        write_json(folder / storage.VOCABULARY, tokenizers, indent=None)
+        write_json(folder / VOCABULARY, tokenizers, indent=None)
         self.save_weights(folder, {})
         self.save_description(folder)
 
     def save_weights(self, folder: Path, replaced: Mapping[str, Tensor]) -> None:
-        storage.write_tensors(folder / storage.WEIGHTS, self.state_dict() | dict(replaced), "acts")
+        write_tensors(folder / WEIGHTS, self.state_dict() | dict(replaced), "acts")
 
     def save_description(self, folder: Path) -> None:
-        write_versioned(folder / storage.CONFIG, FORMAT_VERSION, self.description.model_dump())
+        write_versioned(folder / CONFIG, FORMAT_VERSION, self.description.model_dump())
 
     def place(self, device: torch.device) -> Self:
         """Move the networks. The n-grams stay on the CPU, where looking them up is cheap."""

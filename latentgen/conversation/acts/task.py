@@ -18,9 +18,11 @@ from latentgen.conversation.acts.settings import ActsConfig
 from latentgen.conversation.acts.tagger import ActTagger
 from latentgen.conversation.acts.utterances import Utterance
 from latentgen.metrics.classification import Confusion
-from latentgen.models.hardware import has_fast_bf16
-from latentgen.training.optimizer import Muon, adamw
-from latentgen.training.task import Measures, Task, Validation
+from latentgen.nn.hardware import has_fast_bf16
+from latentgen.storage.folder import WEIGHTS
+from latentgen.storage.weights import read_tensors, with_prefix
+from latentgen.training.engine.optimizer import Muon, adamw
+from latentgen.training.engine.task import Measures, Task, Validation
 
 _NGRAM_RATE = 0.5  # for each example
 _WEIGHT_DECAY = 0.05
@@ -61,7 +63,7 @@ class VoterTask(Task[Example]):
         random = np.random.default_rng(seed)
         order = random.permutation(len(self.train))
         if isinstance(self.model, Network):
-            order = order[np.argsort([len(self.train[index].inputs.pieces) for index in order], kind="stable")]
+            order = order[np.argsort([len(self.train[index].inputs.tokens) for index in order], kind="stable")]
         count = math.ceil(len(order) / self.batch_size)
         runs = np.array_split(order, count * _LENGTHS_IN_BATCH)
         quarters = np.arange(len(runs)).reshape(_LENGTHS_IN_BATCH, count)
@@ -90,6 +92,9 @@ class VoterTask(Task[Example]):
 
     def publish(self, folder: Path, weights: dict[str, Tensor]) -> None:
         self.tagger.save_weights(folder, {f"{self.voter}.{name}": tensor for name, tensor in weights.items()})
+
+    def published(self, folder: Path) -> dict[str, Tensor]:
+        return with_prefix(read_tensors(folder / WEIGHTS)[0], f"{self.voter}.")
 
     def clipped_apart(self) -> list[nn.Module]:
         return [self.model] if isinstance(self.model, Network) else []  # sparse gradients cannot be clipped

@@ -26,12 +26,13 @@ from latentgen.conversation.private_details import without_private_details
 from latentgen.corpus.columns import listed
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath, local_path
-from latentgen.models.hardware import choose_device
-from latentgen.training.checkpoint import drop_checkpoint
-from latentgen.training.folder import claim_folder, explaining_lack_of_room
-from latentgen.training.log import Log
-from latentgen.training.loop import Loop
-from latentgen.training.monitor import Monitor, showing_progress
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.pretrained import architecture_of
+from latentgen.training.engine.checkpoint import drop_checkpoint
+from latentgen.training.engine.folder import claim_folder, explaining_lack_of_room
+from latentgen.training.engine.log import Log
+from latentgen.training.engine.loop import Loop
+from latentgen.training.engine.monitor import Monitor, showing_progress
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +125,7 @@ def _build(rows: Sequence[Utterance], config: ActsConfig) -> ActTagger:
     if config.encoder:
         longest = config.max_pieces * config.window
         embeddings["pretrained"] = pretrained = Pretrained.download(config.encoder, config.layers, longest)
-        backbone = pretrained.architecture
+        backbone = architecture_of(pretrained.model.config.to_dict())
     if "subwords" in config.voters:
         embeddings["subwords"] = Subwords.learn(texts, config.width)
     index = NgramIndex.learn(texts)

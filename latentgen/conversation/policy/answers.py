@@ -13,7 +13,7 @@ from latentgen.conversation.policy.phrases import PHRASES
 from latentgen.errors import UserError
 
 if TYPE_CHECKING:
-    from latentgen.storage import Blueprint
+    from latentgen.model import Blueprint
 
 EARLIER_TURNS = 4
 

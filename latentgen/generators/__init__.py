@@ -1,0 +1,17 @@
+"""The models that write replies, a module for each kind."""
+
+from latentgen.config import GeneratorConfig
+from latentgen.errors import UserError
+from latentgen.generators.base import Generator
+from latentgen.generators.scratch import ScratchGenerator
+from latentgen.generators.seq2seq import Seq2SeqGenerator
+
+GENERATORS: dict[str, type[Generator]] = {"scratch": ScratchGenerator, "seq2seq": Seq2SeqGenerator}
+
+
+def choose_generator(settings: GeneratorConfig) -> str:
+    """The name of the first kind that accepts the settings."""
+    for name, kind in GENERATORS.items():
+        if kind.accepts(settings):
+            return name
+    raise UserError(f"generator.pretrained={settings.pretrained} is not an encoder-decoder, such as T5, mT5 or BART.")

@@ -1,0 +1,133 @@
+"""The interface of a model that writes replies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from latentgen.candidate import Latent, LatentForm
+from latentgen.config import Choices, Config, GeneratorConfig
+from latentgen.corpus.tagged import TaggedBag
+from latentgen.nn.packing import Sequences
+from latentgen.runtimes.base import Decoder
+from latentgen.text.tokenizer import Tokenizer, Tokens
+
+
+class EncodedPosts(NamedTuple):
+    """Posts, encoded once for the predictor and for all their replies."""
+
+    tokens: Sequence[Tokens]
+    sequences: Sequences
+    states: Tensor  # [T, D]
+
+
+class Conditioning(Protocol):
+    """What a generator knows of the kind of latent."""
+
+    form: ClassVar[LatentForm | None]
+    tags: list[str]
+
+    def as_text(self, latent: Latent) -> str:
+        """The latent as a pretrained model reads it after the post."""
+
+
+class Origin(NamedTuple):
+    """What a new generator starts from: nothing, a pretrained model, or an earlier run's."""
+
+    tokenizer: Tokenizer | None = None
+    architecture: dict[str, Any] | None = None  # stored with the model, and given to its constructor
+    model: nn.Module | None = None
+
+
+class Workload(NamedTuple):
+    """What a generator's default sizes follow."""
+
+    words: int  # in the training replies
+    seconds: float | None  # for the generator stage, unless the budget is in steps
+    most_epochs: int
+    processes: int
+    threads: int  # of each
+    card_bytes: int | None  # None on a CPU
+
+
+class Generator(nn.Module, Decoder, ABC):
+    """Built from `(settings, tokenizer, conditioning, architecture)`. A latent is FREE where a reply has none."""
+
+    tokenizer_class: ClassVar[Callable[..., Tokenizer]]
+    unused_settings: ClassVar[Choices] = Choices()
+
+    width: int
+    description: str  # for the log and the model card
+    most_tokens: int | None = None  # in a reply, where positions set a limit
+    ends_with_pattern = False  # or else it writes END, as it does without a pattern
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_state_dict_post_hook(_drop_unstored)
+        self.register_load_state_dict_pre_hook(_keep_unstored)
+
+    @classmethod
+    @abstractmethod
+    def accepts(cls, settings: GeneratorConfig) -> bool:
+        """Whether this is the kind of generator that the settings ask for."""
+
+    @classmethod
+    def open(cls, settings: GeneratorConfig, replies: Sequence[str]) -> Origin:
+        """Load what a new generator starts from, and refuse it if it does not suit these replies."""
+        return Origin()
+
+    @classmethod
+    @abstractmethod
+    def defaults(cls, config: Config, origin: Origin, workload: Workload, form: LatentForm | None) -> Choices:
+        """Its sizes, rates and batches."""
+
+    @classmethod
+    def fit_tokenizer(cls, origin: Origin, settings: GeneratorConfig, bags: Sequence[TaggedBag], gap: str) -> Tokenizer:
+        """The tokenizer for a corpus whose words have `gap` between them."""
+        assert origin.tokenizer
+        return origin.tokenizer
+
+    def adopt(self, origin: Origin) -> None:
+        """Take the weights that `open` loaded."""
+
+    def continue_from(self, weights: Mapping[str, Tensor]) -> None:
+        """Take the weights of an earlier run's generator."""
+        self.load_state_dict(weights)
+
+    def unstored_weights(self) -> set[str]:
+        """Names that no model folder or checkpoint holds: tied weights, or a base that the constructor loads."""
+        return set()
+
+    def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
+        """The weights that are trained, under their optimizer's name: `muon` or `adamw`."""
+        return {"adamw": [parameter for parameter in self.parameters() if parameter.requires_grad]}
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def encode(self, posts: Sequence[Tokens]) -> EncodedPosts: ...
+
+    @abstractmethod
+    def forward(
+        self, posts: Sequence[Tokens], replies: Sequence[Sequence[Tokens]], latents: Sequence[Latent]
+    ) -> Tensor:
+        """The log-probability of every token of each post's replies, packed. `latents` has one for each reply."""
+
+    @abstractmethod
+    def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Any:
+        """The tensors that `prefill` takes, for that many requests to each post. Each request has a latent."""
+
+
+def _drop_unstored(generator: Generator, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for name in generator.unstored_weights():
+        del weights[prefix + name]
+
+
+def _keep_unstored(generator: Generator, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    own = dict(generator.named_parameters(remove_duplicate=False)) | dict(generator.named_buffers())
+    for name in generator.unstored_weights():
+        weights.setdefault(prefix + name, own[name])

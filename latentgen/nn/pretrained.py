@@ -1,0 +1,75 @@
+"""Opening Hugging Face models, by id or folder."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from latentgen.errors import UserError
+from latentgen.files.shortages import explaining_shortages
+from latentgen.files.text import local_path
+
+
+def load_pretrained(auto_class: str, name: str, setting: str, **options: Any) -> Any:
+    """`transformers.<auto_class>.from_pretrained`, which never runs a repository's own code."""
+    with _opening(name, setting):
+        import transformers  # takes seconds, and most commands do without it
+
+        loader = getattr(transformers, auto_class)
+        return loader.from_pretrained(_source(name), trust_remote_code=False, **options)
+
+
+def load_sentence_transformer(name: str, setting: str, device: torch.device) -> Any:
+    """A `SentenceTransformer` in fp32, with all its modules. A repository's own code is never run."""
+    with _opening(name, setting):
+        from sentence_transformers import SentenceTransformer
+
+        options = {"dtype": torch.float32}
+        return SentenceTransformer(_source(name), device=str(device), trust_remote_code=False, model_kwargs=options)
+
+
+def architecture_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A transformers config without the keys that name a path, or code to fetch and run."""
+    return {key: value for key, value in config.items() if not key.startswith(("_", "auto_map")) and "_impl" not in key}
+
+
+def build_untrained(auto_class: str, architecture: Mapping[str, Any]) -> Any:
+    """`transformers.<auto_class>.from_config` in fp32, for weights that are loaded afterwards."""
+    import transformers
+
+    config = transformers.AutoConfig.for_model(**architecture_of(architecture))
+    return getattr(transformers, auto_class).from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def _source(name: str) -> str:
+    """A folder's path, or else the id as it was given: as a path on Windows, its slash would be turned round."""
+    path = local_path(name)
+    return str(path) if path.exists() else name
+
+
+@contextmanager
+def _opening(name: str, setting: str) -> Iterator[None]:
+    try:
+        with explaining_shortages(f"{setting}={name}"), _quiet():
+            yield
+    except UserError:
+        raise
+    except Exception as error:  # its own, the Hub client's and the parsers' errors share no base
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"{setting}={name} is not a Hugging Face model that can be opened.\n{reason}") from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

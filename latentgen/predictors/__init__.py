@@ -1,0 +1,1 @@
+"""The models that choose latents for a post."""

@@ -1,0 +1,1 @@
+"""How a model's `prefill` and `step` are run during a search."""

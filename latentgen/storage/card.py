@@ -1,0 +1,43 @@
+"""The model card."""
+
+from importlib.metadata import version
+
+from latentgen.model import Model
+from latentgen.storage.migration import FORMAT_VERSION
+
+
+def model_card(model: Model) -> str:
+    blueprint, config = model.blueprint, model.blueprint.config
+    language = "" if config.tagger == "given" else f"language: {config.language}\n"
+    parameters, held = sum(each.numel() for each in model.parameters()), blueprint.latent.stored_text()
+    masking = "Private details were masked where rules could find them."
+    if blueprint.masker is None:
+        masking = "Private details were not masked."
+    return f"""---
+library_name: latentgen
+{language}tags: [conversational]
+---
+
+# A latentgen reply model
+
+```python
+import latentgen
+
+responder = latentgen.Responder.from_pretrained("path/to/this/folder")
+candidates = responder.generate("...", n=5)
+```
+
+| | |
+|---|---|
+| Language and tagger | {config.language}, {config.tagger} |
+| Latent | {config.latent}, with {len(blueprint.latent.candidates):,} candidates |
+| Last training stage | {model.stage} |
+| Training posts | {len(blueprint.training_posts):,} |
+| Size | {parameters:,} parameters; {model.generator.description} |
+| Vocabulary | {len(blueprint.tokenizer):,} tokens |
+| Written by | latentgen {version("latentgen")}, format {FORMAT_VERSION} |
+
+The model has no knowledge beyond its corpus, and can repeat anything in it, including private or offensive text. This
+folder holds {held}a list of the corpus's words and common word pairs, and a short hash of each training post.
+{masking} Share it only as you would share the corpus.
+"""

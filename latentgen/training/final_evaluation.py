@@ -1,0 +1,46 @@
+"""The end of a run: sample replies, the scorecard, the report and what to try next."""
+
+import logging
+import shlex
+from pathlib import Path
+
+from latentgen.corpus.stored import some_of
+from latentgen.reports.listing import listing
+from latentgen.reports.page import DEV_CAVEAT, write_report
+from latentgen.reports.scorecard import build_scorecard
+from latentgen.reports.terminal import print_scorecard
+from latentgen.responder import Responder
+from latentgen.training.engine.folder import TWO_STAGE
+from latentgen.training.engine.log import read_log
+from latentgen.training.setup.data import Split, masked, unseen_dev
+from latentgen.training.validation import samples_to_show
+
+logger = logging.getLogger(__name__)
+
+REPORT = "report.html"
+_POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
+_POSTS_RETRIEVED_FROM = 100_000
+
+
+def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
+    dev = unseen_dev(split, responder.blueprint)
+    bags = some_of(dev, round(_POSTS_SCORED * responder.model.workload_scale))
+    logger.info("Scoring %d held-out posts", len(bags))
+    models = {str(folder): responder}
+    if responder.model.stage == "joint" and (folder / TWO_STAGE).exists():
+        models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.model.device))
+    systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
+    training = some_of(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
+    scorecard = build_scorecard(systems, bags, responder.language, training=training)
+    write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)}, on_dev=True)
+    if quiet:
+        return
+
+    print(f"{DEV_CAVEAT}\n")
+    print_scorecard(scorecard)
+    print("\nReplies to posts that the model did not train on:\n")
+    shown = samples_to_show(bags, systems[str(folder)], _POSTS_SHOWN)
+    for i in shown:
+        print(listing(bags[i].post, systems[str(folder)][i], language=responder.language))
+    next_command = shlex.join(["latentgen", "generate", str(folder), bags[shown[0]].post[:60].lstrip("-"), "-n", "5"])
+    print(f"\nThe model is in {folder}, with a report in {folder / REPORT}. Try next:\n\n    {next_command}")

@@ -1,0 +1,1 @@
+"""What comes before the first step: the data, the settings and the model."""

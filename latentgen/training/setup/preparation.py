@@ -1,0 +1,77 @@
+"""Before any step: check the command against the folder, and build a new run's model."""
+
+import logging
+from itertools import chain
+from typing import NamedTuple
+
+import torch
+
+from latentgen.config import Config, StageName
+from latentgen.corpus.masked import public_details
+from latentgen.corpus.stored import some_of
+from latentgen.corpus.tagged import TaggedCorpus
+from latentgen.errors import UserError
+from latentgen.generators import GENERATORS, choose_generator
+from latentgen.generators.base import Origin
+from latentgen.latents import get_latent
+from latentgen.storage.folder import load_trained, save_model
+from latentgen.text.languages import detect_language, get_language
+from latentgen.text.masking import Masker
+from latentgen.training.engine.budget import Budget, plan_budgets
+from latentgen.training.rewards import REWARDS
+from latentgen.training.run import Run
+from latentgen.training.setup import settings
+from latentgen.training.setup.building import build_model
+from latentgen.training.setup.data import Split, masked, tag_usable
+from latentgen.training.setup.warm_start import check_warm_start
+
+logger = logging.getLogger(__name__)
+
+
+class Prepared(NamedTuple):
+    config: Config
+    budgets: dict[StageName, Budget]  # of the stages that are left for this command
+    corpus: TaggedCorpus | None = None  # if it has been tagged already
+
+
+def prepare(run: Run, asked: Config, split: Split, device: torch.device, processes: int) -> Prepared:
+    if run.record is None:
+        return _start(run, asked, split, device, processes)
+    budgets = plan_budgets(asked, get_latent(run.record.config.latent).stages)
+    config = run.resume(asked, split.digests, budgets)
+    if not (budgets := {stage: budget for stage, budget in budgets.items() if stage not in run.finished}):
+        logger.warning("This has already run. To train further, give a new --out with --set init=%s.", run.folder)
+        return Prepared(config, budgets)
+    run.check_order(next(iter(budgets)), from_trained=config.init is not None)
+    # A run folder may be anyone's, so the name of code to import is never taken from one.
+    if config.joint.reward not in (asked.joint.reward, *REWARDS):
+        raise UserError(f"This run's reward is {config.joint.reward}. Give it again, as when the run began.")
+    return Prepared(config, budgets)
+
+
+def _start(run: Run, asked: Config, split: Split, device: torch.device, processes: int) -> Prepared:
+    parent = load_trained(asked.init) if asked.init else None
+    old = parent.blueprint if parent else None
+    kind = old.config.generator_kind if old else choose_generator(asked.generator)
+    config = settings.for_model(asked, GENERATORS[kind], old)
+    if parent:
+        check_warm_start(config, parent)
+    budgets = plan_budgets(config, get_latent(config.latent).stages)
+    run.check_order(next(iter(budgets)), from_trained=parent is not None)
+
+    sample = some_of(split.train.bags, settings.BAGS_LOOKED_AT)
+    posts, replies = [bag.post for bag in sample], [bag.responses[0] for bag in sample]
+    origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
+    language = get_language(
+        config.language or detect_language(list(chain(*zip(posts, replies, strict=True)))), config.tagger
+    )
+    public = None
+    if config.mask_private:
+        public = public_details(split.train, language).union((old and old.lexicon.public) or ())
+    training = masked(split.train, None if public is None else Masker(language, public), report=True)
+    corpus = tag_usable(training, language, config, "training")
+    workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
+    config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)
+    run.start(asked, config, split.digests)
+    save_model(build_model(config, language, corpus, public, kind, origin, parent), run.folder)
+    return Prepared(config, budgets, corpus)

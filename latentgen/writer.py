@@ -1,0 +1,223 @@
+"""Write: drafts that follow the proposed latents, within the constraints."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latentgen.candidate import FREE, Draft, Latent, Reply
+from latentgen.config import DecodingConfig
+from latentgen.decoding.bans import Bans, bans_of
+from latentgen.decoding.constraints import Constraints
+from latentgen.decoding.finishing import exact_text, whole_sentences
+from latentgen.decoding.methods import Method, Search
+from latentgen.decoding.search import Hypothesis, search
+from latentgen.decoding.strategies import NOISE, Beam, Sample
+from latentgen.generators.base import EncodedPosts
+from latentgen.model import Model
+from latentgen.nn.hardware import replies_that_fit
+from latentgen.nn.packing import owners
+from latentgen.predictors.base import Proposals
+from latentgen.prompts import Prompt
+from latentgen.runtimes.eager import EagerState
+from latentgen.text.language import bare_words
+from latentgen.text.tokenizer import SLOTS, Slots, Tokens
+
+_SLOTS = frozenset(SLOTS)
+_ROWS_ON_CPU, _ROWS_ON_GPU = 768, 16_384  # replies being written at once
+
+
+class _Written(NamedTuple):
+    """A draft that is still tokens."""
+
+    tokens: tuple[int, ...]
+    log_prob: float
+    latent: Latent
+    latent_log_prob: float
+    behind: float
+
+
+class Writer:
+    def __init__(self, model: Model) -> None:
+        self.model, self.generator, self.blueprint = model, model.generator, model.blueprint
+        self.language, self.rules = model.blueprint.language, model.rules
+
+    def write(
+        self,
+        prompts: Sequence[Prompt],
+        posts: EncodedPosts,
+        proposals: Proposals,
+        searches: list[Search],
+        method: Method,
+    ) -> list[list[Draft]]:
+        """Each post's drafts that can be shown. Samples stay in order, and beams are put likeliest first."""
+        found = (self._search(prompts, posts, proposals, each, method.config) for each in searches)
+        written = [list(chain(*groups)) for groups in zip(*found, strict=True)]
+        if method.ranks:
+            written = self._rescore(posts, written, method.config, freely=method.unguided and not method.forced)
+        drafts = [self._finish_all(prompt, group, method) for prompt, group in zip(prompts, written, strict=True)]
+        if any(each.samples for each in searches):
+            return drafts
+        return [sorted(group, key=lambda draft: -draft.likelihood) for group in drafts]
+
+    @torch.inference_mode()
+    def decode(
+        self,
+        posts: EncodedPosts,
+        counts: Sequence[int],
+        latents: Sequence[Latent],
+        strategy: Beam | Sample,
+        config: DecodingConfig,
+    ) -> list[list[Hypothesis]]:
+        """The hypotheses of that many requests for each post. Each request has a latent."""
+        generator, device, free = self.generator, self.model.device, self._search_lengths(config)
+        slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.tokens], counts).tolist()
+        lengths = [
+            range(len(each), len(each) + 1) if each and generator.ends_with_pattern else free for each in latents
+        ]
+        further = self.blueprint.latent.constraints(latents, self.blueprint.tokenizer, device)
+        further += [self._bans(config).constraint(device)] if config.banned else []
+        constraints = Constraints(self.rules, config, lengths, slots, further, generator.most_tokens)
+        return search(EagerState(generator, generator.prefill_inputs(posts, counts, latents)), constraints, strategy)
+
+    def greedy(
+        self, posts: EncodedPosts, slots: Sequence[Slots], latents: Sequence[Sequence[Latent]], tag: bool = True
+    ) -> list[list[Reply]]:
+        """For training: the greedy reply under each latent of each post, as written. It is empty if there is none."""
+        config = self.blueprint.config.decoding
+        found = self.decode(posts, list(map(len, latents)), list(chain(*latents)), Beam(1), config)
+        best = (hypotheses[0].tokens if hypotheses else () for hypotheses in found)
+        return [[self.read(next(best), own, tag) for _ in group] for own, group in zip(slots, latents, strict=True)]
+
+    def read(self, tokens: Tokens, slots: Slots, tag: bool = True) -> Reply:
+        """The text, with its words, and perhaps its tags, found afresh as the measures find them."""
+        return self._reply(self.language.tidy(self.blueprint.tokenizer.decode(tokens, slots)), tag)
+
+    def posts_at_once(self, rows_for_each: int) -> int:
+        on_cpu = self.model.device.type == "cpu"
+        return max(
+            1, (round(_ROWS_ON_CPU * self.model.workload_scale) if on_cpu else self._rows_on_gpu) // rows_for_each
+        )
+
+    @cached_property
+    def _rows_on_gpu(self) -> int:
+        """Measured once, since only requests with equal plans are answered together."""
+        return replies_that_fit(
+            self.model.device,
+            round(_ROWS_ON_GPU * self.model.workload_scale),
+            weights=self.model.generator_size,
+            width=self.generator.width,
+            vocabulary=len(self.blueprint.tokenizer),
+            post_tokens=self.blueprint.config.generator.max_post_pieces,
+            reply_tokens=self.blueprint.most_words,
+        )
+
+    def _search(
+        self, prompts: Sequence[Prompt], posts: EncodedPosts, proposals: Proposals, plan: Search, config: DecodingConfig
+    ) -> list[list[_Written]]:
+        """A post's requests go round its latents, so that its first replies are under different ones."""
+        if plan.sketches:  # the predictor has no view of a sketch's pattern, so it counts as the last one proposed
+            proposals = Proposals([FREE] * len(prompts), proposals.log_probs[:, -1:])
+        per_post, log_probs = proposals.log_probs.shape[1], proposals.log_probs.flatten().tolist()
+        counts = plan.samples or [per_post] * len(prompts)
+        strategy: Beam | Sample = Beam(plan.beam)
+        if plan.samples:
+            noise = _noise(prompts, counts, plan.turn).to(self.model.device)
+            strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
+        places = [post * per_post + i % per_post for post, count in enumerate(counts) for i in range(count)]
+        latents = [proposals.latents[place] for place in places]
+        written: list[list[_Written]] = [[] for _ in counts]
+        for place, latent, found in zip(
+            places, latents, self.decode(posts, counts, latents, strategy, config), strict=True
+        ):
+            written[place // per_post] += [
+                _Written(*each, latent, log_probs[place], found[0].log_prob - each.log_prob) for each in found
+            ]
+        return written
+
+    def _rescore(
+        self, posts: EncodedPosts, written: list[list[_Written]], config: DecodingConfig, freely: bool
+    ) -> list[list[_Written]]:
+        """Give each draft the generator's own log-probability, without the search's penalty for repeats.
+
+        If `freely`, it is also without the latent, since nonsense can be likely under a pattern that suits no reply.
+        """
+
+        def own(each: _Written) -> float:
+            return each.log_prob + self.rules.repeat_cost(each.tokens, config)
+
+        if not freely:
+            return [[_Written(each.tokens, own(each), *each[2:]) for each in group] for group in written]
+        known = [{each.tokens: own(each) for each in group if not each.latent} for group in written]
+        replies = [
+            list(dict.fromkeys(each.tokens for each in group if each.tokens not in table))
+            for group, table in zip(written, known, strict=True)
+        ]
+        if sizes := [len(reply) + 1 for group in replies for reply in group]:
+            by_token = self.generator(posts.tokens, replies, [FREE] * len(sizes))
+            totals = iter(
+                by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token).tolist()
+            )
+            for table, group in zip(known, replies, strict=True):
+                table.update(zip(group, totals, strict=False))
+        return [
+            [_Written(each.tokens, table[each.tokens], *each[2:]) for each in group]
+            for group, table in zip(written, known, strict=True)
+        ]
+
+    def _finish_all(self, prompt: Prompt, written: Sequence[_Written], method: Method) -> list[Draft]:
+        most, searched = self.blueprint.lengths(method.config)[-1], self._search_lengths(method.config)[-1]
+        finish, accepts, drafts = cache(partial(self._finish, prompt, method)), self.blueprint.latent.accepts, []
+        for tokens, log_prob, latent, latent_log_prob, behind in written:
+            guided = bool(latent) and self.generator.ends_with_pattern
+            cut = len(tokens) > most and self.rules.count_words(tokens) >= (most + 1 if guided else searched)
+            reply, share = finish(tokens, cut)
+            if reply and accepts(latent, reply):
+                latent = latent[: len(reply.words)] if guided and share < 1 else latent
+                drafts.append(Draft(reply, share * log_prob, latent, latent_log_prob, behind))
+        return drafts
+
+    def _finish(self, prompt: Prompt, method: Method, tokens: Tokens, cut: bool) -> tuple[Reply | None, float]:
+        """The reply, or None if it breaks a limit or a rule; and the share of the tokens' words that it keeps.
+
+        The search works on tokens, and the finished text may fall into other words, so limits are checked again.
+        """
+        config, learned = method.config, self.blueprint.lexicon.spans
+        tag = method.ranks or config.min_words > 1 or config.max_words is not None
+        words = None if tag else self.blueprint.tokenizer.decode_words(tokens, prompt.slots)  # takes no tagger
+        reply = (
+            Reply(self.language.tidy("".join(words)), words, None) if words else self.read(tokens, prompt.slots, tag)
+        )
+        written = len(reply.words)
+        if cut or written > (config.max_words or written):
+            reply = self._reply(whole_sentences(reply.text, self.blueprint.lengths(config)[-1], self.language), tag)
+        text = reply.text if learned is None else exact_text(reply.text, learned, prompt.spans, prompt.details)
+        if not text or len(reply.words) < config.min_words or (config.banned and self._bans(config).found_in(text)):
+            return None, 0.0
+        return Reply(text, *reply[1:]), len(reply.words) / written
+
+    def _reply(self, text: str, tag: bool) -> Reply:
+        words, tags = self.language.tag(text) if tag else (self.language.split(text), [""])
+        return Reply(text, bare_words(words), tags if all(tags) else None)
+
+    def _bans(self, config: DecodingConfig) -> Bans:
+        return bans_of(tuple(config.banned), self.language, self.blueprint.tokenizer)
+
+    def _search_lengths(self, config: DecodingConfig) -> range:
+        """A free reply may run past the limit, so that one that ends there can be told from one that is cut."""
+        lengths = self.blueprint.lengths(config)
+        # A pretrained tokenizer's count takes each part of a link or a number for a word.
+        return range(lengths.start, lengths.stop + 1 + self.rules.counts_at_start * lengths.stop // 2)
+
+
+def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tensor:
+    """Random numbers that depend on the seed and the post, and not on what else is in the batch."""
+    keys = (hashlib.sha256(repr((prompt.seed, turn, prompt.tokens)).encode()).digest() for prompt in prompts)
+    streams = (np.random.default_rng(int.from_bytes(key)) for key in keys)
+    numbers = [stream.random((count, NOISE), np.float32) for stream, count in zip(streams, counts, strict=True)]
+    return torch.from_numpy(np.concatenate(numbers))

@@ -100,6 +100,8 @@ def random_responder(latent="pos-sample", **generator):
     candidates = [("NN",), ("DT", "NN"), tuple(RIGHT_PATTERN), ("DT", "NN", "NN", "NN", ".")]
     if latent == "sentence":
         candidates = [tuple(words) for words in texts[1:5]]
+    if latent == "word":
+        candidates = [(word,) for word in FOODS[6:10]]
     torch.manual_seed(0)
     model = Model(Blueprint(config, vocabulary, Lexicon.learn([], texts), Inventory(tags, candidates), frozenset()))
     for parameter in model.parameters():

@@ -25,6 +25,9 @@ class Runs:
     def sentence(self) -> Path:
         return self._whole("sentence", latent="sentence")
 
+    def word(self) -> Path:
+        return self._whole("word", latent="word")
+
     def pretrained(self) -> Path:
         return self._train("pretrained", "joint", minutes=PRETRAINED_MINUTES, generator={"pretrained": PRETRAINED})
 

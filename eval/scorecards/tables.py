@@ -36,6 +36,7 @@ COLUMNS = {
     "sketches": ("sketches", None),
     "POS edit distance": ("pos_edit_distance", None),
     "latent overlap": ("latent_overlap", None),
+    "has its word": ("has_word", None),
 }
 PLAIN_DECODING = {
     "MBR": {},
@@ -78,6 +79,7 @@ class Tables:
     def latents(self) -> None:
         runs = self.runs
         models = {"pos-sample": runs.default(), "pos-generate": runs.pos_generate(), "sentence": runs.sentence()}
+        models["word"] = runs.word()
         systems = {}
         for name, folder in models.items():
             systems[f"{name}, REINFORCE"] = System(folder, PREDICTOR_ALONE)
@@ -126,6 +128,10 @@ class Tables:
                 row["mean_max_f1"] = fmean(max_f1(set(words), map(set, bag)) for group, bag in pairs for words in group)
             if any(sketches := [group[0].sketch for group in replies[name]]):
                 row["sketches"] = fmean(sketches)
+            if name.startswith("word"):
+                del row["latent_overlap"]  # which is for sentences
+                candidates = (reply for group in replies[name] for reply in group)
+                row["has_word"] = fmean(each.sentence.lower() in self.language.words(each.text) for each in candidates)
             if system.fluency:
                 row["fluency"] = self._fluency(system, replies[name])
         return rows

@@ -14,7 +14,7 @@ def generate(
     context: Annotated[list[str] | None, Option(metavar="TURN", help="An earlier turn; repeat, oldest first.")] = None,
     n: Annotated[int, Option("-n", help="Different replies for each post.")] = 1,
     pattern: Annotated[str | None, Option(metavar="TAGS", help='Tags to follow, such as "r v n".')] = None,
-    like: Annotated[str | None, Option(metavar="REPLY", help="Follow this example: its tags, or the sentence.")] = None,
+    like: Annotated[str | None, Option(metavar="REPLY", help="Follow this example's tags, sentence or word.")] = None,
     ban_file: BanFile = None,
     seed: Seed = 0,
     as_json: Json = False,

@@ -17,7 +17,7 @@ def train(
     steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
     seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
     latent: Annotated[
-        str | None, Option(metavar="pos-sample|pos-generate|sentence|none", help="The kind of latent.")
+        str | None, Option(metavar="pos-sample|pos-generate|sentence|word|none", help="The kind of latent.")
     ] = None,
     stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
     columns: Columns = None,

@@ -42,7 +42,7 @@ class GeneratorConfig(Section):
 
 
 class PredictorConfig(Section):
-    candidates: int | None = Field(None, ge=1, description="K, the patterns or sentences to choose among.")
+    candidates: int | None = Field(None, ge=1, description="K, the patterns, sentences or words to choose among.")
     by_length: bool = Field(True, description="Take the commonest patterns of each length, not the commonest overall.")
     encoder: str = Field(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -112,7 +112,7 @@ class Config(Section):
     init: str | None = Field(None, description="A trained model to start from.")
     language: str | None = Field(None, description="`zh`, `en`, or `given` for your own words and tags.")
     tagger: str | None = Field(None, description="For Chinese, `jieba` or the faster `rjieba`.")
-    latent: str = Field("pos-sample", description="`pos-sample`, `pos-generate`, `sentence` or `none`.")
+    latent: str = Field("pos-sample", description="`pos-sample`, `pos-generate`, `sentence`, `word` or `none`.")
     stage: StageName | None = Field(None, description="Run only this stage.")
     minutes: float | None = Field(
         None, gt=0, description="Wall-clock budget for the stages run; 10, or 1.5 for the demo."

@@ -5,11 +5,13 @@ from latentgen.latents.base import LatentKind
 from latentgen.latents.none import NoLatent
 from latentgen.latents.pos import PosGenerate, PosSample
 from latentgen.latents.sentence import Sentence
+from latentgen.latents.word import Word
 
 LATENTS: dict[str, type[LatentKind]] = {
     "pos-sample": PosSample,
     "pos-generate": PosGenerate,
     "sentence": Sentence,
+    "word": Word,
     "none": NoLatent,
 }
 

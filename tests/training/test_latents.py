@@ -15,7 +15,7 @@ def generator_of(folder):
     return {name: tensor for name, tensor in weights(folder).items() if name.startswith("generator.")}
 
 
-@pytest.mark.parametrize("latent", ["pos-sample", "pos-generate", "sentence"])
+@pytest.mark.parametrize("latent", ["pos-sample", "pos-generate", "sentence", "word"])
 def test_each_paper_config_runs_at_a_tiny_size(toy_file, pretrained, tmp_path, latent):
     tiny = {**TINY, "generator.max_reply_words": 8, **encoder_for(latent, pretrained)}
     responder = latentgen.train(PAPER / f"{latent}.yaml", data=toy_file, out=tmp_path, steps=20, quiet=True, **tiny)

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import pytest
 
+import latentgen
 from latentgen import UserError
-from latentgen.config import Config, configure, parse_assignments, read_settings
+from latentgen.config import Choices, Config, configure, parse_assignments, read_settings, resolve
 from tests.settings_page import settings_page
+from tests.toy import toy_bags
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,6 +37,33 @@ def test_options_override_the_file_one_setting_at_a_time(tmp_path):
     config = read_settings(file, {"steps": 9, "generator.width": 32})
     assert (config.minutes, config.steps, config.data) == (None, 9, ["对话.tsv"])
     assert (config.generator.width, config.generator.learning_rate) == (32, 0.001)
+
+
+def test_the_users_value_wins_and_then_the_earliest_default():
+    first = Choices(defaults={"seed": 1, "generator.width": 64})
+    config = resolve(
+        configure(Config(), {"seed": 0, "generator.layers": None}),
+        first,
+        lambda config: Choices(defaults={"generator.width": 8, "generator.layers": config.generator.width // 32}),
+    )
+    assert (config.seed, config.generator.width, config.generator.layers) == (0, 64, 2)
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"latent": "pos"}, "'latent' cannot be 'pos'.*'sentence'"),
+        ({"latent": "none", "stage": "joint"}, "has no joint stage"),
+        ({"latent": "none", "joint.kl_weight": 0.0}, r"joint\.kl_weight cannot be set for latent=none"),
+        ({"latent": "sentence", "generator.append_tags": True}, "append_tags cannot be set for latent=sentence"),
+        ({"latent": "pos-generate", "predictor.by_length": True}, "by_length cannot be set for latent=pos-generate"),
+        ({"predictor.encoder": "a/b"}, "encoder cannot be set for latent=pos-sample"),
+        ({"generator.append_tags": True, "generator.unguided": 0.4}, "unguided needs"),
+    ],
+)
+def test_a_setting_that_cannot_apply_is_refused(tmp_path, settings, message):
+    with pytest.raises(UserError, match=message):
+        latentgen.train(data=toy_bags(), out=tmp_path, steps=1, quiet=True, **settings)
 
 
 def test_the_settings_page_is_current():

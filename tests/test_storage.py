@@ -1,16 +1,24 @@
 import json
+import os
+import re
 import shutil
 from pathlib import Path
 
 import huggingface_hub
 import pytest
+import safetensors.torch
+import torch
 
 import latentgen
 from latentgen import Responder, UserError
+from latentgen.storage.weights import read_tensors, with_prefix, write_tensors
 from latentgen.training.engine.log import read_log
+from latentgen.training.engine.loop import Loop
+from latentgen.training.run import read_record
 from tests.toy import TINY, same_weights, toy_bags, weights
 
 FIXTURES = Path(__file__).parent / "fixtures"
+STATUS = Path("/proc/self/status")
 FORMAT_1 = FIXTURES / "format-1"
 MODEL_FILES = [
     "config.json",
@@ -108,3 +116,41 @@ def test_a_model_of_format_3_still_copies_codes_and_keeps_its_prices():
     responder = Responder.from_pretrained(FIXTURES / "format-3")
     answers = responder.generate_many(["Where is my tea order XK-770012?", "What is the limit for tea?"])
     assert [reply.text for (reply,) in answers] == ["Order XK-770012 is on its way.", "The limit is $1,000,000."]
+
+
+def test_tensors_of_any_type_are_written_as_the_library_reads_them(tmp_path):
+    tensors = {
+        "flags": torch.tensor([True, False, True]),
+        "half": torch.randn(3, 5).bfloat16(),
+        "scalar": torch.tensor(4.0),
+        "transposed": torch.arange(6).view(2, 3).T,
+        "empty": torch.zeros(0, 2),
+    }
+    write_tensors(tmp_path / "file", tensors, "a note")
+    torch.testing.assert_close(safetensors.torch.load_file(tmp_path / "file"), tensors, atol=0, rtol=0)
+    assert read_tensors(tmp_path / "file")[1] == "a note"
+
+
+def anonymous_megabytes():
+    return int(re.search(r"RssAnon:\s+(\d+)", STATUS.read_text())[1]) / 1024
+
+
+@pytest.mark.skipif(not STATUS.exists(), reason="needs Linux to tell a mapped file from a copy")
+def test_weights_are_written_and_read_without_a_copy_in_memory(tmp_path, monkeypatch):
+    tensors, used = {str(i): torch.ones(10_000_000) for i in range(4)}, []  # 160 MB
+    before = anonymous_megabytes()
+    monkeypatch.setattr(os, "fsync", lambda _: used.append(anonymous_megabytes()))
+    write_tensors(tmp_path / "file", tensors, "")
+    read = read_tensors(tmp_path / "file")[0]
+    assert max(*used, anonymous_megabytes()) < before + 20
+    assert same_weights(read, tensors)
+
+
+def test_a_checkpoint_of_an_older_format_restores_best_weights_that_were_never_published(tmp_path, monkeypatch):
+    run = shutil.copytree(FIXTURES / "format-1-stopped", tmp_path / "run")
+    best = with_prefix(read_tensors(FIXTURES / "format-1-stopped/checkpoint/joint.safetensors")[0], "best/")
+    write_tensors(run / "model.safetensors", {name: tensor * 0 for name, tensor in best.items()}, "predictor")
+    monkeypatch.setattr(Loop, "train", lambda loop: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        latentgen.train(**read_record(run).asked | {"data": toy_bags(), "out": run}, quiet=True)
+    assert same_weights(weights(run), best)

@@ -90,6 +90,17 @@ def test_no_run_of_tokens_is_used_twice_when_repeats_are_blocked(size):
     assert repeats(size) == 0
 
 
+@pytest.mark.parametrize("no_repeat", [0, 1, 2, 3])
+def test_what_the_search_takes_off_for_repeats_can_be_given_back(no_repeat):
+    responder, pattern = random_responder(), ["NN"] * 6
+    responder.model.generator.write_bias.data.fill_(-40.0)  # it can only copy the post's one word, blocked or not
+    config = DecodingConfig(no_repeat=no_repeat, repeat_penalty=1.5)
+    (((tokens, log_prob),),) = decode(responder, ["The"], 1, [pattern], Beam(1), config)
+    own = responder.model.generator([responder.prompt(Bag("The")).tokens], [[tokens]], [pattern]).sum().item()
+    assert own - log_prob > 5
+    assert responder.model.rules.repeat_cost(tokens, config) == pytest.approx(own - log_prob, abs=1e-3)
+
+
 def many(responder, strategy, **settings):
     """Enough rows for the search to drop finished ones, and to spare the rare tokens."""
     found = run(responder, strategy, patterns=PATTERNS * 10, per_post=20, **settings)

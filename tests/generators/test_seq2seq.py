@@ -16,7 +16,8 @@ from latentgen.decoding.strategies import Beam, Sample
 from latentgen.generators.seq2seq import Seq2SeqGenerator
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 from latentgen.text.tokenizer import RESERVED
-from tests.toy import FOODS, RIGHT_PATTERN, decode, encoder_for, toy_bags
+from latentgen.training.engine.log import read_log
+from tests.toy import FOODS, RIGHT_PATTERN, decode, encoder_for, same_weights, toy_bags
 
 UNKNOWN = RESERVED + 2
 
@@ -27,13 +28,29 @@ def train(source, out, data=None, **settings):
 
 
 @pytest.fixture(scope="module", params=["t5", "bart"])
-def responder(request, pretrained, tmp_path_factory):
-    """Through every stage, and then opened without the model that it came from."""
+def run(request, pretrained, tmp_path_factory):
+    """A run's folder and the model that it returned. The model that it started from is gone."""
     folder = tmp_path_factory.mktemp("run")
     source = shutil.copytree(pretrained(request.param), folder / "source")
-    train(str(source), folder / "run")
+    trained = train(str(source), folder / "run")
     shutil.rmtree(source)
-    return Responder.from_pretrained(folder / "run")
+    return folder / "run", trained
+
+
+@pytest.fixture(scope="module")
+def responder(run):
+    return Responder.from_pretrained(run[0])
+
+
+def test_it_goes_through_every_stage_and_opens_without_the_model_that_it_came_from(run, responder):
+    assert {record["stage"] for record in read_log(run[0])} == {"generator", "predictor", "joint"}
+    assert same_weights(responder.model.state_dict(), run[1].model.state_dict())
+
+
+def test_it_reads_its_latent(responder):
+    post, reply = responder.prompt(Bag("Tea?")).tokens, responder.blueprint.tokenizer.encode_reply(["I want tea."], {})
+    under = [responder.model.generator([post], [[reply]], [pattern]) for pattern in (["NN"], RIGHT_PATTERN)]
+    assert not torch.equal(*under)
 
 
 def test_cached_decoding_equals_teacher_forcing(responder):
@@ -100,13 +117,13 @@ def test_it_learns_to_answer_the_post(pretrained, tmp_path):
     assert sum(best.text == f"I want {food}." for food, (best,) in zip(FOODS, replies, strict=True)) >= 15  # of 16
 
 
-@pytest.mark.parametrize("latent", ["pos-generate", "sentence"])
+@pytest.mark.parametrize("latent", ["pos-generate", "sentence", "word"])
 def test_it_takes_any_latent(pretrained, tmp_path, latent):
     settings = {"steps": 30, "generator.learning_rate": 0.01, **encoder_for(latent, pretrained)}
     responder = train(pretrained("t5"), tmp_path, latent=latent, **settings)  # long enough to learn to end a reply
     (reply,) = responder.generate("Tea?")
     assert responder.model.stage == "joint"
-    assert (reply.pattern is None, reply.sentence is None) == (latent == "sentence", latent != "sentence")
+    assert (reply.pattern is None, reply.sentence is None) == (latent != "pos-generate", latent == "pos-generate")
 
 
 @pytest.mark.parametrize(
@@ -122,8 +139,9 @@ def test_an_unsuitable_model_or_setting_is_explained(pretrained, tmp_path):
         train(pretrained("bert"), tmp_path)
     with pytest.raises(UserError, match="not a Hugging Face model that can be opened"):
         train(str(tmp_path / "absent"), tmp_path)
-    with pytest.raises(UserError, match=r"generator\.width cannot be set"):
-        train(pretrained("t5"), tmp_path, **{"generator.width": 64})
+    for name, value in {"width": 64, "heads": 4, "append_tags": True, "optimizer": "muon"}.items():
+        with pytest.raises(UserError, match=rf"generator\.{name} cannot be set for a pretrained"):
+            train(pretrained("t5"), tmp_path, **{f"generator.{name}": value})
 
 
 def rewrite(path, **changes):

@@ -74,16 +74,18 @@ def test_the_plain_model_has_one_stage_and_no_patterns(toy_file, tmp_path):
 
 def test_the_best_checkpoint_that_has_not_collapsed_is_kept(toy_file, tmp_path, monkeypatch):
     verdicts = iter([(1, True), (2, False), (4, False), (9, True), (3, False)])
-    seen, validate = {}, GeneratorStage.validate
+    seen, stages, validate = {}, [], GeneratorStage.validate
 
     def scripted(stage):
         score, collapsed = next(verdicts)
+        stages.append(stage)
         seen[score] = {name: tensor.clone() for name, tensor in stage.model.state_dict().items()}
         return validate(stage)._replace(score=score, collapsed=collapsed)
 
     monkeypatch.setattr(GeneratorStage, "validate", scripted)
     train(toy_file, tmp_path, stage="generator")
     assert same_weights(weights(tmp_path), seen[4])
+    assert same_weights(stages[0].model.state_dict(), seen[4])  # which the next stage would start from
 
 
 def test_a_joint_stage_that_collapses_leaves_the_two_stage_weights(toy_file, toy_run, tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -41,11 +42,18 @@ def test_a_reward_is_found_by_name_in_the_working_folder(toy_file, toy_run, tmp_
     assert {record["reward"] for record in read_log(tmp_path / "run") if "reward" in record} == {0.25}
 
 
-def test_a_resumed_run_does_not_import_the_reward_that_its_folder_names(toy_file, toy_run, tmp_path):
+def test_a_resumed_run_does_not_import_the_reward_that_its_folder_names(toy_file, toy_run, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("open('imported', 'w').close()\ndef reward(attempt): return 0.5\n")
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(ZeroDivisionError):
-        tune(toy_file, toy_run, tmp_path, reward=lambda attempt: 1 / 0)
-    with pytest.raises(UserError, match=r"joint\.reward"):
-        tune(toy_file, toy_run, tmp_path)
+        tune(toy_file, toy_run, "run", reward=lambda attempt: 1 / 0)
+    record = json.loads((tmp_path / "run" / "run.json").read_text())
+    del record["asked"]["joint"]  # so that the next command looks like the one that began the run
+    record["config"]["joint"]["reward"] = "planted:reward"
+    (tmp_path / "run" / "run.json").write_text(json.dumps(record))
+    with pytest.raises(UserError, match=r"reward is planted:reward\. Give it again"):
+        tune(toy_file, toy_run, "run")
+    assert not (tmp_path / "imported").exists()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from latentgen.files.text import local_path
 from latentgen.nn.encoder import PretrainedEncoder
 from latentgen.nn.hardware import choose_device
 from latentgen.nn.packing import pad
-from latentgen.nn.pooling import MEAN, Pooling, pool, pooling_of
+from latentgen.nn.pooling import has_own_pooling, mean_pool
 from latentgen.nn.pretrained import load_pretrained, load_sentence_transformer
 
 logger = logging.getLogger(__name__)
@@ -31,11 +31,9 @@ Files = tuple[tuple[str, int], ...]  # names and times of change
 def embed(texts: Sequence[str], encoder: str, device: str | None) -> np.ndarray:
     """Unit vectors [texts, D]. An encoder that names no pooling gives the mean of its last hidden states."""
     files = _files_of(encoder)
-    pooling = _pooling(encoder, files)
-    key = [encoder, files, pooling, texts]
-    return cached_array("embedded", key, lambda: _embed(texts, encoder, pooling, choose_device(device))).astype(
-        np.float32
-    )
+    pooled = _has_own_pooling(encoder, files)
+    compute = partial(_embed, texts, encoder, _sentence_encoder if pooled else _plain_encoder, device)
+    return cached_array("embedded", [encoder, files, pooled, texts], compute).astype(np.float32)
 
 
 def _files_of(encoder: str) -> Files:
@@ -46,15 +44,16 @@ def _files_of(encoder: str) -> Files:
 
 
 @lru_cache
-def _pooling(encoder: str, files: Files) -> Pooling | None:
+def _has_own_pooling(encoder: str, files: Files) -> bool:
     """Cached, so that the Hub is asked once and a folder is read again when its `files` change."""
-    return pooling_of(encoder, _SETTING)
+    return has_own_pooling(encoder, _SETTING)
 
 
 @torch.no_grad()
-def _embed(texts: Sequence[str], encoder: str, pooling: Pooling | None, device: torch.device) -> np.ndarray:
+def _embed(texts: Sequence[str], encoder: str, load: Callable[..., Encode], device_name: str | None) -> np.ndarray:
+    device = choose_device(device_name)
     with torch.random.fork_rng(devices=[]):  # so that the cache makes no difference to a seeded run
-        encode = _sentence_encoder(encoder, device) if pooling else _plain_encoder(encoder, device)
+        encode = load(encoder, device)
     by_length = np.argsort([len(text) for text in texts], kind="stable")
     size = _TEXTS_ON_CPU if device.type == "cpu" else _TEXTS_ON_GPU
     vectors = np.empty((len(texts), encode(["a"]).shape[1]), np.float16)
@@ -80,6 +79,6 @@ def _plain_encoder(name: str, device: torch.device) -> Encode:
     def encode(texts: list[str]) -> Tensor:
         tokens = tokenizer(texts, truncation=True, max_length=min(_MOST_TOKENS, tokenizer.model_max_length))
         ids, real = pad(tokens.input_ids, device)
-        return pool(encoder(ids, real), real, MEAN)
+        return mean_pool(encoder(ids, real), real)
 
     return encode

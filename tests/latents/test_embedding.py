@@ -77,6 +77,15 @@ def test_vectors_that_an_earlier_release_cached_are_not_used(encoder):
     assert_embeds(encoder, lambda states: states[0])
 
 
+@pytest.mark.parametrize("config", [None, {"word_embedding_dimension": 32, "pooling_mode": "median"}])
+def test_a_pooling_that_cannot_be_read_is_not_taken_for_the_mean(encoder, config):
+    (encoder / "Pooling" / "config.json").unlink()
+    if config:
+        write(encoder / "Pooling" / "config.json", **config)
+    with pytest.raises(UserError, match=r"predictor\.encoder="):
+        embed(TEXTS, str(encoder), "cpu")
+
+
 def test_an_encoders_own_code_is_never_run(encoder, tmp_path):
     (encoder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Module: ...\n")
     modules = json.loads((encoder / "modules.json").read_text())

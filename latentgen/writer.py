@@ -77,9 +77,8 @@ class Writer:
         """The hypotheses of that many requests for each post. Each request has a latent."""
         generator, device, free = self.generator, self.model.device, self._search_lengths(config)
         slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.tokens], counts).tolist()
-        lengths = [
-            range(len(each), len(each) + 1) if each and generator.ends_with_pattern else free for each in latents
-        ]
+        exact = [len(latent) * generator.ends_with_pattern for latent in latents]  # a word for each tag
+        lengths = [range(words, words + 1) if words else free for words in exact]
         further = self.blueprint.latent.constraints(latents, self.blueprint.tokenizer, device)
         further += [self._bans(config).constraint(device)] if config.banned else []
         constraints = Constraints(self.rules, config, lengths, slots, further, generator.most_tokens)
@@ -100,9 +99,8 @@ class Writer:
 
     def posts_at_once(self, rows_for_each: int) -> int:
         on_cpu = self.model.device.type == "cpu"
-        return max(
-            1, (round(_ROWS_ON_CPU * self.model.workload_scale) if on_cpu else self._rows_on_gpu) // rows_for_each
-        )
+        rows = round(_ROWS_ON_CPU * self.model.workload_scale) if on_cpu else self._rows_on_gpu
+        return max(1, rows // rows_for_each)
 
     @cached_property
     def _rows_on_gpu(self) -> int:
@@ -132,12 +130,9 @@ class Writer:
         places = [post * per_post + i % per_post for post, count in enumerate(counts) for i in range(count)]
         latents = [proposals.latents[place] for place in places]
         written: list[list[_Written]] = [[] for _ in counts]
-        for place, latent, found in zip(
-            places, latents, self.decode(posts, counts, latents, strategy, config), strict=True
-        ):
-            written[place // per_post] += [
-                _Written(*each, latent, log_probs[place], found[0].log_prob - each.log_prob) for each in found
-            ]
+        for place, found in zip(places, self.decode(posts, counts, latents, strategy, config), strict=True):
+            given = proposals.latents[place], log_probs[place]
+            written[place // per_post] += [_Written(*each, *given, found[0].log_prob - each.log_prob) for each in found]
         return written
 
     def _rescore(
@@ -160,9 +155,8 @@ class Writer:
         ]
         if sizes := [len(reply) + 1 for group in replies for reply in group]:
             by_token = self.generator(posts.tokens, replies, [FREE] * len(sizes))
-            totals = iter(
-                by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token).tolist()
-            )
+            by_reply = by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token)
+            totals = iter(by_reply.tolist())
             for table, group in zip(known, replies, strict=True):
                 table.update(zip(group, totals, strict=False))
         return [
@@ -189,10 +183,10 @@ class Writer:
         """
         config, learned = method.config, self.blueprint.lexicon.spans
         tag = method.ranks or config.min_words > 1 or config.max_words is not None
-        words = None if tag else self.blueprint.tokenizer.decode_words(tokens, prompt.slots)  # takes no tagger
-        reply = (
-            Reply(self.language.tidy("".join(words)), words, None) if words else self.read(tokens, prompt.slots, tag)
-        )
+        if not tag and (words := self.blueprint.tokenizer.decode_words(tokens, prompt.slots)):  # takes no tagger
+            reply = Reply(self.language.tidy("".join(words)), words, None)
+        else:
+            reply = self.read(tokens, prompt.slots, tag)
         written = len(reply.words)
         if cut or written > (config.max_words or written):
             reply = self._reply(whole_sentences(reply.text, self.blueprint.lengths(config)[-1], self.language), tag)

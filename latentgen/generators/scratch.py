@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -119,9 +119,8 @@ class ScratchGenerator(Generator):
         """An earlier model's subwords are tied to its weights, so it only gains the corpus's spans."""
         if not isinstance(tokenizer := origin.tokenizer, BpeTokenizer):
             assert settings.vocabulary_size
-            texts = [words for bag in bags for words in bag.turns] + [
-                each.words for bag in bags for each in bag.replies
-            ]
+            texts = [words for bag in bags for words in bag.turns]
+            texts += [reply.words for bag in bags for reply in bag.replies]
             tokenizer = BpeTokenizer.learn(texts, settings.vocabulary_size, gap)
         return tokenizer.with_spans_of((bag.turns, [reply.words for reply in bag.replies]) for bag in bags)
 
@@ -136,9 +135,7 @@ class ScratchGenerator(Generator):
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         if self.optimizer == "adamw":
             return super().parameter_groups()
-        matrices = dict.fromkeys(
-            cast(nn.Parameter, each.weight) for each in self.modules() if isinstance(each, nn.Linear)
-        )
+        matrices: dict = dict.fromkeys(each.weight for each in self.modules() if isinstance(each, nn.Linear))
         return {"muon": list(matrices), "adamw": [each for each in self.parameters() if each not in matrices]}
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
@@ -159,10 +156,8 @@ class ScratchGenerator(Generator):
         return self._decode(previous, targets.position, words, masks, memory).log_prob_of(targets.ids)
 
     def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Inputs:
-        device = posts.states.device
-        return self._inputs(
-            posts.tokens, posts, owners(counts, device), latents, torch.arange(sum(counts), device=device)
-        )
+        requests = torch.arange(sum(counts), device=posts.states.device)
+        return self._inputs(posts.tokens, posts, owners(counts, requests.device), latents, requests)
 
     def prefill(self, inputs: Inputs) -> tuple[Outputs, Tensor, Memory]:
         memory, zeros = self._remember(inputs), torch.zeros_like(inputs.reply)

@@ -61,9 +61,8 @@ class Seq2SeqGenerator(Generator):
 
     @classmethod
     def accepts(cls, settings: GeneratorConfig) -> bool:
-        return (
-            bool(name := settings.pretrained or "") and load_pretrained("AutoConfig", name, _SETTING).is_encoder_decoder
-        )
+        name = settings.pretrained
+        return bool(name and load_pretrained("AutoConfig", name, _SETTING).is_encoder_decoder)
 
     @classmethod
     def open(cls, settings: GeneratorConfig, replies: Sequence[str]) -> Origin:
@@ -144,9 +143,8 @@ class Seq2SeqGenerator(Generator):
         return self._decode(ids, memory.states, memory.mask, both)[0]
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:
-        return Memory(
-            memory.states[rows], memory.mask[rows], [(keys[rows], values[rows]) for keys, values in memory.cross]
-        )
+        cross = [(keys[rows], values[rows]) for keys, values in memory.cross]
+        return Memory(memory.states[rows], memory.mask[rows], cross)
 
     def _sources(self, posts: Sequence[Tokens], counts: Iterable[int], latents: Sequence[Latent]) -> list[Tokens]:
         repeated = [post for post, count in zip(posts, counts, strict=True) for _ in range(count)]

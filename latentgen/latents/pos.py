@@ -32,12 +32,9 @@ class Pos(LatentKind):
     def learn(cls, replies: Sequence[Tagged], config: Config) -> Inventory:
         assert config.predictor.candidates
         by_length = config.predictor.by_length and "predictor.by_length" in cls.settings
-        patterns = (commonest_by_length if by_length else commonest)(
-            count_patterns(replies), config.predictor.candidates
-        )
-        return Inventory(
-            sorted({tag for reply in replies for tag in reply.tags}), patterns, examples_of(patterns, replies)
-        )
+        choose, tags = commonest_by_length if by_length else commonest, {tag for each in replies for tag in each.tags}
+        patterns = choose(count_patterns(replies), config.predictor.candidates)
+        return Inventory(sorted(tags), patterns, examples_of(patterns, replies))
 
     def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Labeller:
         return lambda reply: reply.tags

@@ -35,9 +35,7 @@ class Lexicon:
         self._common_from = max(2, _COMMON_FROM * replies)
         self.pairs = {pair: count for pair, count in pairs.items() if count > self._common_from}
         self.stock = stock  # whole replies that recur, under a digest
-        self.spans = (
-            None if spans is None else frozenset(spans)
-        )  # that a reply need not copy; None if it may invent any
+        self.spans = None if spans is None else frozenset(spans)  # that a reply need not copy; None if it may give any
         self.public = None if public is None else frozenset(public)  # details left unmasked; None if all are
         self._usual_size = sum(counts.values()) / replies
 
@@ -62,11 +60,8 @@ class Lexicon:
         tables = {"counts": self.counts, "pairs": self.pairs, "stock": self.stock}
         lists = {"spans": self.spans, "public": self.public}
         content: dict[str, object] = {name: dict(sorted(table.items())) for name, table in tables.items()}
-        return (
-            {"replies": self.replies}
-            | content
-            | {name: None if each is None else sorted(each) for name, each in lists.items()}
-        )
+        content |= {name: None if each is None else sorted(each) for name, each in lists.items()}
+        return {"replies": self.replies} | content
 
     def grown(self, corpus: Self, unseen: Self | None) -> Self:
         """With a further corpus, of which only the `unseen` part adds to the counts, so that nothing counts twice."""

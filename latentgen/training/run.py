@@ -75,11 +75,10 @@ class Run:
                 f"Give another --out; add --set init={self.folder} to start from this run's model."
                 + _reward_advice(record.config.joint.reward, asked.joint.reward)
             )
-        # The same reward may have a fingerprint on one side only.
-        reward = (
-            {"joint.reward": asked.joint.reward} if same_reward(record.config.joint.reward, asked.joint.reward) else {}
-        )
-        return configure(record.config, asked.model_dump(include=_FROM_COMMAND), reward)
+        config = configure(record.config, asked.model_dump(include=_FROM_COMMAND))
+        if same_reward(config.joint.reward, asked.joint.reward):  # perhaps with a fingerprint on one side only
+            return configure(config, {"joint.reward": asked.joint.reward})
+        return config
 
     def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
         self.record = Record(asked=asked.model_dump(exclude_unset=True), config=config, digests=digests)

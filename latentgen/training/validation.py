@@ -55,9 +55,8 @@ class DevSet:
 
         def answer(prompts: Sequence[Example]) -> list[list[Candidate]]:
             posts = responder.model.generator.encode([each.post for each in prompts])
-            written = responder.writer.greedy(
-                posts, [each.slots for each in prompts], [each.latents[:1] for each in prompts]
-            )
+            slots, latents = [each.slots for each in prompts], [each.latents[:1] for each in prompts]
+            written = responder.writer.greedy(posts, slots, latents)
             drafts = (Draft(reply, 0.0, each.latents[0]) for (reply,), each in zip(written, prompts, strict=True))
             return [[responder.blueprint.latent.candidate(draft, 0.0)] for draft in drafts]
 

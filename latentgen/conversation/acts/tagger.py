@@ -83,9 +83,8 @@ class ActTagger(nn.Module):
                     if name == "subwords":
                         embeddings[name] = Subwords(tokenizer, description.settings.width)
                     else:
-                        embeddings[name] = Pretrained(
-                            tokenizer, build_untrained("AutoModel", description.backbone or {})
-                        )
+                        encoder = build_untrained("AutoModel", description.backbone or {})
+                        embeddings[name] = Pretrained(tokenizer, encoder)
                 tagger = cls(description, NgramIndex(description.ngrams), embeddings)
             with reading(folder / WEIGHTS) as path:
                 tagger.load_state_dict(read_tensors(path)[0])
@@ -135,8 +134,6 @@ class ActTagger(nn.Module):
     @torch.no_grad()
     def votes(self, utterances: Sequence[Utterance]) -> Votes:
         """Each voter's logits, shrunk for a text that is unlike any in training."""
-        familiarity = self.index.familiarity([utterance.text for utterance in utterances]).clip(_LEAST_FAMILIAR)[
-            :, None
-        ]
+        familiarity = self.index.familiarity([each.text for each in utterances]).clip(_LEAST_FAMILIAR)[:, None]
         logits = {name: voter(voter.prepare(utterances)) for name, voter in self.voters.items()}
         return {name: familiarity * each.float().cpu().numpy() for name, each in logits.items()}

@@ -156,9 +156,7 @@ class Loop:
             torch.manual_seed(int(np.random.SeedSequence([*task.step_seed, part.start]).generate_state(1)[0]))
             task.modules.train()
             with processes.accumulating(self.shared_loss) if parts and part != parts[-1] else nullcontext():
-                (
-                    self.shared_loss(part) * processes.size * bool(parts)
-                ).backward()  # the processes' gradients are averaged
+                (self.shared_loss(part) * processes.size * bool(parts)).backward()  # gradients are then averaged
             measures.update({name: float(value.detach()) for name, value in self.loss.measures.items() if parts})
         return dict(measures)
 

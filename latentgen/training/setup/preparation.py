@@ -1,7 +1,6 @@
 """Before any step: check the command against the folder, and build a new run's model."""
 
 import logging
-from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -60,11 +59,10 @@ def _start(run: Run, asked: Config, split: Split, device: torch.device, processe
     run.check_order(next(iter(budgets)), from_trained=parent is not None)
 
     sample = some_of(split.train.bags, settings.BAGS_LOOKED_AT)
-    posts, replies = [bag.post for bag in sample], [bag.responses[0] for bag in sample]
+    replies = [bag.responses[0] for bag in sample]
     origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
-    language = get_language(
-        config.language or detect_language(list(chain(*zip(posts, replies, strict=True)))), config.tagger
-    )
+    texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
+    language = get_language(config.language or detect_language(texts), config.tagger)
     public = None
     if config.mask_private:
         public = public_details(split.train, language).union((old and old.lexicon.public) or ())

@@ -21,15 +21,13 @@ def inherited_settings(asked: Config, parent: Blueprint) -> Choices:
     fixed["generator.unguided"] = model.generator.unguided or 0.0
     if model.encoder:
         fixed["predictor.encoder"] = model.encoder
-    latent: dict[str, object] = {"latent": model.latent}
-    name, overrides = given_settings(asked).get("latent", model.latent), dict[str, object]()
-    if count:
-        (overrides if name == model.latent and _was_cut_to_fit(asked, parent) else latent)["predictor.candidates"] = (
-            count
-        )
-    return Choices(
-        str(asked.init), latent, fixed if name in parent.latent.shares_generator_with else fixed | latent, overrides
-    )
+    name, defaults = given_settings(asked).get("latent", model.latent), dict[str, object](latent=model.latent)
+    candidates = {"predictor.candidates": count} if count else {}
+    is_cut = name == model.latent and _was_cut_to_fit(asked, parent)
+    defaults |= {} if is_cut else candidates
+    if name not in parent.latent.shares_generator_with:
+        fixed |= defaults
+    return Choices(str(asked.init), defaults, fixed, overrides=candidates if is_cut else {})
 
 
 def check_warm_start(config: Config, parent: Model) -> None:
@@ -50,7 +48,7 @@ def keeps_predictor(config: Config, parent: Blueprint) -> bool:
 def _was_cut_to_fit(config: Config, parent: Blueprint) -> bool:
     """Whether the K that is asked for stands for the parent's smaller one, which was all that its corpus had."""
     wanted, count = config.predictor.candidates, len(parent.latent.candidates)
-    if wanted is None or wanted <= count:
+    if wanted is None or not 0 < count < wanted:
         return False
     first = _first_asked_k(config.init or "")
     if wanted == first:

@@ -107,6 +107,7 @@ class Constraints:
         most_tokens: int | None = None,
     ) -> None:
         self.rules, self.config, self.further, self.most_tokens = rules, config, further, most_tokens
+        self.allowed, self.has_minimum = rules.allowed, any(words[0] > 1 for words in lengths)
         new = rules.place_after.new_tensor
         least, most, filled = new([[words[0] for words in lengths], [words[-1] for words in lengths], filled_slots])
         zeros, request = torch.zeros_like(least), torch.arange(len(least), device=least.device)
@@ -116,19 +117,19 @@ class Constraints:
 
     def advance(self, beams: BeamState, token: Tensor, score: Tensor) -> BeamState:
         rules, opens = self.rules, beams.history.shape[1] == 1
-        ends_word = rules.ends_word[token]
+        ends_word, stops = rules.ends_word.index_select(0, token), rules.stops.index_select(0, token)
         if rules.counts_at_start and opens:
             ends_word = torch.ones_like(ends_word)
         words, tokens_in_word = beams.words + ends_word, (beams.tokens_in_word + 1).masked_fill_(ends_word, 0)
-        place = rules.place_after[token]
+        place = rules.place_after.index_select(0, token)
         if beams.history.shape[1] >= _MOST_TOKENS_IN_WORD:
             place.masked_fill_((place != AFTER_SPACE) & (tokens_in_word >= _MOST_TOKENS_IN_WORD), OVERLONG)
         # A word that is counted at its start still has to be finished.
         full = words > beams.most_words if rules.counts_at_start else words >= beams.most_words
         if beams.history.shape[1] == self.most_tokens:  # what has not ended now never can
-            score = score.masked_fill(~rules.stops[token], -torch.inf)
-        done = rules.stops[token] | full | score.isneginf()
-        history = torch.cat([beams.history, token[:, None]], dim=1)
+            score = score.masked_fill(~stops, -torch.inf)
+        done = stops | full | score.isneginf()
+        history = torch.cat([beams.history, token.unsqueeze(1)], dim=1)
         limits = beams.least_words, beams.most_words, beams.slots
         return BeamState(beams.request, history, score, done, place, words, tokens_in_word, *limits)
 
@@ -137,9 +138,11 @@ class Constraints:
         rules, history, size = self.rules, beams.history, probs.shape[1]
         if history.shape[1] > 1:
             self._discourage_repeats(probs, history[:, 1:])
-        probs.clamp_(min=_LEAST_PROBABILITY).mul_(rules.allowed[:, :size].index_select(0, beams.place))
-        probs[:, SLOTS.start : SLOTS.stop].mul_(beams.slots)
-        probs[:, END].masked_fill_(beams.words < beams.least_words, 0.0)
+        allowed = self.allowed if size == self.allowed.shape[1] else self.allowed[:, :size]
+        probs.clamp_(min=_LEAST_PROBABILITY).mul_(allowed.index_select(0, beams.place))
+        probs.narrow(1, SLOTS.start, len(SLOTS)).mul_(beams.slots)
+        if self.has_minimum:  # the rules alone see to the first word
+            probs.select(1, END).masked_fill_(beams.words < beams.least_words, 0.0)
         if rules.counts_at_start:
             probs.masked_fill_((beams.words >= beams.most_words)[:, None] & rules.ends_word[:size], 0.0)
         for constraint in self.further:
@@ -148,8 +151,9 @@ class Constraints:
 
     def _discourage_repeats(self, probs: Tensor, history: Tensor) -> None:
         """What is to be left alone is aimed at PAD, which is never allowed."""
-        used = targets = self.rules.text_or_pad[history]
-        if probs.shape[1] < len(self.rules.text_or_pad):
+        text_or_pad = self.rules.text_or_pad
+        used = targets = text_or_pad[history]
+        if probs.shape[1] < text_or_pad.shape[0]:
             targets = used.masked_fill(used >= probs.shape[1], PAD)
         before, factor = probs.gather(1, targets), math.exp(-self.config.repeat_penalty)
         probs.scatter_(1, targets, before * factor)

@@ -32,11 +32,11 @@ def search(
     found: list[list[Hypothesis]] = [[] for _ in range(len(beams.request))]
     distribution = state.first
     for step in count():
-        lazy = look_every == 1 and len(beams.request) > _FEW_ROWS and strategy.decides_early
+        lazy = look_every == 1 and beams.request.shape[0] > _FEW_ROWS and strategy.decides_early
         chosen, probs = (_choose_lazily if lazy else _choose)(distribution, constraints, beams, strategy, step)
         if strategy.width == 1:
-            previous = chosen[:, 0].masked_fill(beams.done, PAD)
-            score = beams.score + probs[:, 0].log().masked_fill_(beams.done, 0.0)
+            previous = chosen.view(-1).masked_fill_(beams.done, PAD)
+            score = beams.score + probs.view(-1).log_().masked_fill_(beams.done, 0.0)
         else:
             parent, previous, score, new_width = _best_extensions(beams, chosen, probs.log(), width, strategy.width)
             (state.reorder if new_width == width else state.keep)(parent)
@@ -44,11 +44,11 @@ def search(
         beams = constraints.advance(beams, previous, score)
 
         if (step + 1) % look_every == 0 or step + 1 == constraints.most_tokens:
-            over = beams.done.view(-1, width).all(1, keepdim=True).expand(-1, width).flatten()
-            idle = int(over.sum())
-            if idle == len(over):
+            over = beams.done if width == 1 else beams.done.view(-1, width).all(1, True).expand(-1, width).flatten()
+            idle, rows = int(over.count_nonzero()), over.shape[0]
+            if idle == rows:
                 break
-            if len(over) > _FEW_ROWS and idle > _IDLE_SHARE * len(over):
+            if rows > _FEW_ROWS and idle > _IDLE_SHARE * rows:
                 going = (~over).nonzero()[:, 0]
                 _collect(beams.take(over.nonzero()[:, 0]), found)
                 beams, previous = beams.take(going), previous[going]

@@ -4,6 +4,7 @@ Either strategy can often decide from the common tokens and a bound on the rest,
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -72,10 +73,13 @@ class Sample:
         settled = side * (among_common + self._temper(rest, peak)) < among_common
         return _place(cumulative, draw * among_common), settled[:, 0]
 
+    @cached_property
+    def _by_step(self) -> Tensor:
+        """[steps, 2, requests, 1]. Above 0, so that no token of probability 0 is drawn."""
+        return (1 - self.noise).T.unflatten(0, (-1, 2)).unsqueeze(-1)
+
     def _draws(self, request: Tensor, step: int) -> tuple[Tensor, ...]:
-        start = 2 * step % self.noise.shape[1]
-        # Above 0, so never a token of probability 0.
-        return (1 - self.noise[:, start : start + 2].index_select(0, request)).chunk(2, dim=1)
+        return self._by_step[step % self._by_step.shape[0]].index_select(1, request).unbind()
 
     def _temper(self, probs: Tensor, peak: Tensor) -> Tensor:
         """`(probs / peak) ** (1 / temperature)`, at a third of the cost of `pow`."""

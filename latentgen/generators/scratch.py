@@ -165,8 +165,8 @@ class ScratchGenerator(Generator):
         return self.step(zeros + START, zeros, cache, memory), cache, memory
 
     def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: Memory) -> Outputs:
-        position, caches = tokens.new_full((1,), cache.shape[0] - 1), (cache[:, i] for i in range(cache.shape[1]))
-        return self._decode(tokens, position, words, caches, memory)
+        caches = (cache.select(1, layer) for layer in range(cache.shape[1]))
+        return self._decode(tokens, cache.shape[0] - 1, words, caches, memory)
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:
         reply = memory.reply[rows]
@@ -226,14 +226,14 @@ class ScratchGenerator(Generator):
         return Aligned(keys, source.copy_keys.index_select(0, view.reads).mT, bias, tokens)
 
     def _decode(
-        self, previous: Tensor, position: Tensor, words: Tensor, contexts: Iterable[SelfMask | Tensor], memory: Memory
+        self, previous: Tensor, position: Tensor | int, words: Tensor, own: Iterable[SelfMask | Tensor], memory: Memory
     ) -> Outputs:
-        """`contexts` has each layer's self-attention: a mask over whole replies, or a KV cache."""
+        """`own` has each layer's self-attention: a mask over whole replies, or a KV cache."""
         states = F.embedding(previous, self.embedding.weight) + embed_position(position, self.reply_positions.weight)
         if memory.guides is not None:
             states = states + memory.guides.at(memory.reply, words)
         states = dropout(states * self.input_scale, self.dropout * self.training)
-        for layer, *attended in zip(self.decoder, contexts, *(each.keys for each in memory.aligned), strict=False):
+        for layer, *attended in zip(self.decoder, own, *(each.keys for each in memory.aligned), strict=False):
             states = layer(states, *attended)
         states = self.decoder_norm(states)
         query, copy_logits = self.copy_query(states), []

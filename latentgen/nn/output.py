@@ -43,7 +43,7 @@ class Outputs(NamedTuple):
 
     @property
     def common(self) -> int:
-        return len(self.bands[0][1]) - len(self.bands[1:])
+        return self.bands[0][1].shape[0] - len(self.bands) + 1
 
     def log_prob_of(self, tokens: Tensor) -> Tensor:
         copied = torch.where(self.copy_tokens == tokens[:, None], 0.0, IMPOSSIBLE)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.compiler import is_exporting
 
 IMPOSSIBLE = -1e9  # finite, so that no softmax or gradient becomes NaN
 
@@ -25,7 +26,7 @@ class Grid(NamedTuple):
     @property
     def full(self) -> bool:
         """Whether no cell is free. An exported graph cannot count on that."""
-        return not torch.compiler.is_exporting() and self.cell.numel() == self.owners.numel()
+        return not is_exporting() and self.cell.numel() == self.owners.numel()
 
     @classmethod
     def place(cls, owner: Tensor, row: Tensor, rows: int) -> Self:

@@ -22,7 +22,9 @@ class Guides(NamedTuple):
 
     def at(self, reply: Tensor, word: Tensor) -> Tensor:
         """[T, D] for tokens in the given word of the given reply, which may outlast a pattern that is not its own."""
-        return F.embedding_bag(self.cues[reply, word.clamp(max=self.cues.shape[1] - 1)], self.table, mode="sum")
+        words = self.cues.shape[1]
+        cues = self.cues.flatten(0, 1).index_select(0, word.clamp(max=words - 1).add_(reply, alpha=words))
+        return F.embedding_bag(cues, self.table, mode="sum")
 
 
 class TagGuide(nn.Module):

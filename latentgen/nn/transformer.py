@@ -59,17 +59,19 @@ class Attention(nn.Module):
 
     def forward(self, states: Tensor, context: SelfMask | CrossKeys | Tensor) -> Tensor:
         """A tensor is a KV cache [steps, R, 2, H, D/H], whose last step this fills from one new token a row."""
-        projected = _linear(_normalize(states, self.norm), self.project).view(-1, *self.project.split)
+        project = self.project
+        projected = _linear(_normalize(states, self.norm), project)
         if isinstance(context, Tensor):
-            context[-1] = projected[:, 1:]
+            queries, latest = projected.view(-1, *project.split).split_with_sizes((1, 2), 1)
+            context.select(0, -1).copy_(latest)
             keys, values = context.permute(2, 1, 3, 0, 4).unbind()
-            attended = _attention(projected[:, :1].transpose(1, 2), keys, values, None)
+            attended = _attention(queries.transpose(1, 2), keys, values, None)
         elif isinstance(context, CrossKeys):
             (grid, _, mask), keys, values = context
-            queries = grid.spread(projected.squeeze(1)).transpose(1, 2)
+            queries = grid.spread(projected.view(-1, *project.split[1:])).transpose(1, 2)
             attended = grid.pack(_attention(queries, keys, values, mask).transpose(1, 2))
         else:
-            queries, keys, values = context.grid.spread(projected).transpose(1, 3).unbind(2)
+            queries, keys, values = context.grid.spread(projected.view(-1, *project.split)).transpose(1, 3).unbind(2)
             attended = context.grid.pack(_attention(queries, keys, values, context.mask).transpose(1, 2))
         return _linear(attended.flatten(1), self.output)
 
@@ -119,9 +121,12 @@ def first_cache(projected: Sequence[Tensor], rows: int) -> Tensor:
     return projected[0].new_empty(1, len(projected), rows, *projected[0].shape[2:])
 
 
-def embed_position(position: Tensor, table: Tensor) -> Tensor:
+def embed_position(position: Tensor | int, table: Tensor) -> Tensor:
     """Positions past the end of the table share its last row."""
-    return F.embedding(position.clamp(max=table.shape[0] - 1), table)
+    last = table.shape[0] - 1
+    if isinstance(position, Tensor):
+        return F.embedding(position.clamp(max=last), table)
+    return table[torch.sym_min(position, last)]
 
 
 def dropout(states: Tensor, share: float) -> Tensor:

@@ -87,7 +87,7 @@ class TagDecoder(Predictor):
         return self.step(zeros + START, zeros, cache, memory), cache, memory
 
     def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: _Memory) -> FullDistribution:
-        position, caches = tokens.new_full((1,), cache.shape[0] - 1), [cache[:, i] for i in range(_LAYERS)]
+        position, caches = cache.shape[0] - 1, [cache.select(1, i) for i in range(_LAYERS)]
         return FullDistribution(self._decode(tokens, position, caches, memory).exp())
 
     def select(self, memory: _Memory, rows: Tensor) -> _Memory:
@@ -97,7 +97,9 @@ class TagDecoder(Predictor):
         states = self.read(states.detach())
         return _Memory.of(posts, [posts.grid.spread(project(states)) for project in self.memories], post_of)
 
-    def _decode(self, previous: Tensor, position: Tensor, own: Sequence[SelfMask | Tensor], memory: _Memory) -> Tensor:
+    def _decode(
+        self, previous: Tensor, position: Tensor | int, own: Sequence[SelfMask | Tensor], memory: _Memory
+    ) -> Tensor:
         states = self.embedding(previous) + embed_position(position, self.positions.weight)
         for layer, *contexts in zip(self.layers, own, memory.keys, strict=True):
             states = layer(states, *contexts)

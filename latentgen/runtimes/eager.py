@@ -32,4 +32,5 @@ class EagerState:
     def reorder(self, rows: Tensor) -> None:
         past, (steps, layers, _, *rest) = self.cache, self.cache.shape
         self.cache = past.new_empty(steps, layers, rows.shape[0], *rest)
-        torch.index_select(past[: self.steps], 2, rows, out=self.cache[: self.steps])
+        # Flattened, since selecting along the second dimension is much the fastest on a CPU.
+        torch.index_select(past[: self.steps].flatten(0, 1), 1, rows, out=self.cache[: self.steps].flatten(0, 1))

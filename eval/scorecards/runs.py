@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import latentgen
-from latentgen.training.budget import SHARES
-from latentgen.training.folder import TWO_STAGE
+from latentgen.training.engine.budget import SHARES
+from latentgen.training.engine.folder import TWO_STAGE
 from latentgen.training.run import read_record
 
 MINUTES = {"circa": 5, "dailydialog-pp": 10, "weibo": 15}
@@ -24,6 +24,9 @@ class Runs:
 
     def sentence(self) -> Path:
         return self._whole("sentence", latent="sentence")
+
+    def word(self) -> Path:
+        return self._whole("word", latent="word")
 
     def pretrained(self) -> Path:
         return self._train("pretrained", "joint", minutes=PRETRAINED_MINUTES, generator={"pretrained": PRETRAINED})

@@ -17,7 +17,7 @@ from latentgen.corpus.stored import spread
 from latentgen.metrics.faithfulness import pos_edit_distance
 from latentgen.metrics.overlap import max_f1
 from latentgen.reports.scorecard import build_scorecard
-from latentgen.training.folder import TWO_STAGE
+from latentgen.training.engine.folder import TWO_STAGE
 
 CANDIDATES, POSTS_STEERED = 5, 320
 COLUMNS = {
@@ -36,6 +36,7 @@ COLUMNS = {
     "sketches": ("sketches", None),
     "POS edit distance": ("pos_edit_distance", None),
     "latent overlap": ("latent_overlap", None),
+    "has its word": ("has_word", None),
 }
 PLAIN_DECODING = {
     "MBR": {},
@@ -78,6 +79,7 @@ class Tables:
     def latents(self) -> None:
         runs = self.runs
         models = {"pos-sample": runs.default(), "pos-generate": runs.pos_generate(), "sentence": runs.sentence()}
+        models["word"] = runs.word()
         systems = {}
         for name, folder in models.items():
             systems[f"{name}, REINFORCE"] = System(folder, PREDICTOR_ALONE)
@@ -96,7 +98,7 @@ class Tables:
         """Each post is asked for the pattern of its first reference."""
         responder, language = Responder.from_pretrained(self.runs.default()), self.language
         patterns = [language.tag(language.tidy(bag.responses[0])).tags for bag in self.bags]
-        known, longest = set(responder.blueprint.tags), responder.blueprint.config.generator.max_reply_words
+        known, longest = set(responder.blueprint.latent.tags), responder.blueprint.most_words
         asked = [
             pair for pair in zip(self.bags, patterns, strict=True) if known >= set(pair[1]) and len(pair[1]) <= longest
         ]
@@ -126,6 +128,10 @@ class Tables:
                 row["mean_max_f1"] = fmean(max_f1(set(words), map(set, bag)) for group, bag in pairs for words in group)
             if any(sketches := [group[0].sketch for group in replies[name]]):
                 row["sketches"] = fmean(sketches)
+            if name.startswith("word"):
+                del row["latent_overlap"]  # which is for sentences
+                candidates = (reply for group in replies[name] for reply in group)
+                row["has_word"] = fmean(each.sentence.lower() in self.language.words(each.text) for each in candidates)
             if system.fluency:
                 row["fluency"] = self._fluency(system, replies[name])
         return rows

@@ -17,7 +17,7 @@ def train(
     steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
     seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
     latent: Annotated[
-        str | None, Option(metavar="pos-sample|pos-generate|sentence|none", help="The kind of latent.")
+        str | None, Option(metavar="pos-sample|pos-generate|sentence|word|none", help="The kind of latent.")
     ] = None,
     stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
     columns: Columns = None,
@@ -25,15 +25,14 @@ def train(
     settings: Settings = None,
 ) -> None:
     """Train a model, or resume a run."""
-    from latentgen.config import parse_assignments
+    from latentgen.config import parse_assignments, read_settings
     from latentgen.corpus.reading import parse_columns
-    from latentgen.training.settings import gather_settings
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"latent": latent, "stage": stage, "encoding": encoding}
     given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
-    asked = gather_settings(config, parse_assignments(settings or []) | given)
+    asked = read_settings(config, parse_assignments(settings or []) | given)
 
     from latentgen.training import pipeline
 

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from latentgen.errors import UserError
 from latentgen.judging.packing import Group, Segment, pack
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.pretrained import load_pretrained
 
 _TURNS, _POST_TOKENS, _REPLY_TOKENS = 3, 80, 48
 _NO_POST = "A: ...\nB:"

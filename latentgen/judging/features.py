@@ -14,9 +14,10 @@ from latentgen.files.versioned import reading
 from latentgen.judging.causal import CausalModel
 from latentgen.judging.next_sentence import NextSentenceModel
 from latentgen.judging.words import word_features
-from latentgen.models.hardware import choose_device
-from latentgen.models.pooling import MEAN, pool
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.encoder import PretrainedEncoder
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.pooling import mean_pool
+from latentgen.nn.pretrained import load_pretrained
 from latentgen.text.languages import get_language
 
 Features = dict[str, float]
@@ -32,7 +33,9 @@ class FeatureExtractor:
         self._language, chosen = get_language(language), choose_device(device)
         self.model = NextSentenceModel(model, chosen) if _is_bert(model) else CausalModel(model, chosen)
         self._tokenizer = load_pretrained("AutoTokenizer", str(encoder), "judge")
-        self._encoder = load_pretrained("AutoModel", str(encoder), "judge", dtype=torch.float32).to(chosen).eval()
+        self._encoder = PretrainedEncoder(load_pretrained("AutoModel", str(encoder), "judge", dtype=torch.float32)).to(
+            chosen
+        )
 
     @torch.inference_mode()
     def extract(self, bags: Sequence[Bag], replies: Sequence[Sequence[str]]) -> list[list[Features | None]]:
@@ -66,8 +69,8 @@ class FeatureExtractor:
             batch = ordered[start : start + _ENCODED_AT_ONCE]
             inputs = self._tokenizer(
                 batch, padding=True, truncation=True, max_length=_ENCODED_TOKENS, return_tensors="pt"
-            ).to(self._encoder.device)
-            pooled = pool(self._encoder(**inputs).last_hidden_state, inputs.attention_mask, MEAN)
+            ).to(self._encoder.model.device)
+            pooled = mean_pool(self._encoder(inputs.input_ids, inputs.attention_mask), inputs.attention_mask)
             vectors.update(zip(batch, F.normalize(pooled, dim=1).cpu(), strict=True))
         return vectors
 

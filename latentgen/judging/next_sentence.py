@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from latentgen.errors import UserError
 from latentgen.judging.packing import Group, Segment, pack
-from latentgen.models.pretrained import load_pretrained
+from latentgen.nn.pretrained import load_pretrained
 
 _TURNS, _POST_TOKENS, _REPLY_TOKENS = 4, 80, 40
 _MASKINGS = 3  # each masks every third token, where exact pseudo-likelihood would take a pass for each token

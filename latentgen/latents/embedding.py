@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -11,15 +11,16 @@ from torch.nn import functional as F
 
 from latentgen.files.cache import cached_array
 from latentgen.files.text import local_path
-from latentgen.models.hardware import choose_device
-from latentgen.models.packing import pad
-from latentgen.models.pooling import MEAN, Pooling, pool, pooling_of
-from latentgen.models.pretrained import load_pretrained, load_sentence_transformer
+from latentgen.nn.encoder import PretrainedEncoder
+from latentgen.nn.hardware import choose_device
+from latentgen.nn.packing import pad
+from latentgen.nn.pooling import has_own_pooling, mean_pool
+from latentgen.nn.pretrained import load_pretrained, load_sentence_transformer
 
 logger = logging.getLogger(__name__)
 
 _SETTING = "predictor.encoder"
-_MOST_PIECES = 128  # for an encoder that states no length of its own
+_MOST_TOKENS = 128  # for an encoder that states no length of its own
 _TEXTS_ON_CPU, _TEXTS_ON_GPU = 64, 1024
 _TEXTS_BETWEEN_LINES = 20_000
 
@@ -30,11 +31,9 @@ Files = tuple[tuple[str, int], ...]  # names and times of change
 def embed(texts: Sequence[str], encoder: str, device: str | None) -> np.ndarray:
     """Unit vectors [texts, D]. An encoder that names no pooling gives the mean of its last hidden states."""
     files = _files_of(encoder)
-    pooling = _pooling(encoder, files)
-    key = [encoder, files, pooling, texts]
-    return cached_array("embedded", key, lambda: _embed(texts, encoder, pooling, choose_device(device))).astype(
-        np.float32
-    )
+    pooled = _has_own_pooling(encoder, files)
+    compute = partial(_embed, texts, encoder, _sentence_encoder if pooled else _plain_encoder, device)
+    return cached_array("embedded", [encoder, files, pooled, texts], compute).astype(np.float32)
 
 
 def _files_of(encoder: str) -> Files:
@@ -45,15 +44,16 @@ def _files_of(encoder: str) -> Files:
 
 
 @lru_cache
-def _pooling(encoder: str, files: Files) -> Pooling | None:
+def _has_own_pooling(encoder: str, files: Files) -> bool:
     """Cached, so that the Hub is asked once and a folder is read again when its `files` change."""
-    return pooling_of(encoder, _SETTING)
+    return has_own_pooling(encoder, _SETTING)
 
 
 @torch.no_grad()
-def _embed(texts: Sequence[str], encoder: str, pooling: Pooling | None, device: torch.device) -> np.ndarray:
+def _embed(texts: Sequence[str], encoder: str, load: Callable[..., Encode], device_name: str | None) -> np.ndarray:
+    device = choose_device(device_name)
     with torch.random.fork_rng(devices=[]):  # so that the cache makes no difference to a seeded run
-        encode = _sentence_encoder(encoder, device) if pooling else _plain_encoder(encoder, device)
+        encode = load(encoder, device)
     by_length = np.argsort([len(text) for text in texts], kind="stable")
     size = _TEXTS_ON_CPU if device.type == "cpu" else _TEXTS_ON_GPU
     vectors = np.empty((len(texts), encode(["a"]).shape[1]), np.float16)
@@ -74,12 +74,11 @@ def _sentence_encoder(name: str, device: torch.device) -> Encode:
 def _plain_encoder(name: str, device: torch.device) -> Encode:
     """Not through sentence-transformers, which needs a padding token and would pool BART's decoder."""
     tokenizer = load_pretrained("AutoTokenizer", name, _SETTING)
-    model = load_pretrained("AutoModel", name, _SETTING, dtype=torch.float32)
-    model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device).eval()
+    encoder = PretrainedEncoder(load_pretrained("AutoModel", name, _SETTING, dtype=torch.float32)).to(device)
 
     def encode(texts: list[str]) -> Tensor:
-        pieces = tokenizer(texts, truncation=True, max_length=min(_MOST_PIECES, tokenizer.model_max_length))
-        ids, real = pad(pieces.input_ids, device)
-        return pool(model(input_ids=ids, attention_mask=real.long()).last_hidden_state, real, MEAN)
+        tokens = tokenizer(texts, truncation=True, max_length=min(_MOST_TOKENS, tokenizer.model_max_length))
+        ids, real = pad(tokens.input_ids, device)
+        return mean_pool(encoder(ids, real), real)
 
     return encode

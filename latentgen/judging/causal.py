@@ -75,7 +75,7 @@ class CausalModel:
         return torch.allclose(-packed, F.cross_entropy(logits, ids[-len(reply) :], reduction="none").cpu(), atol=0.01)
 
     def _ids(self, text: str) -> list[int]:
-        return self._tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        return self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
 
     def _group(self, prompt: str, replies: Sequence[Sequence[int]]) -> Group:
         prefix = self._start + self._ids(prompt)[-_POST_TOKENS:]

@@ -64,7 +64,7 @@ class NextSentenceModel:
 
     def _ids(self, text: str) -> list[int]:
         text = text if self._cased else text.lower()
-        return self._tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        return self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
 
     def _pair(self, post: Sequence[int], reply: Sequence[int]) -> Segment:
         first = [self._tokenizer.cls_token_id, *post, self._tokenizer.sep_token_id]

@@ -101,6 +101,17 @@ def test_what_the_search_takes_off_for_repeats_can_be_given_back(no_repeat):
     assert responder.model.rules.repeat_cost(tokens, config) == pytest.approx(own - log_prob, abs=1e-3)
 
 
+def test_the_search_itself_keeps_from_a_banned_word():
+    responder = random_responder()
+    responder.model.generator.write_bias.data.fill_(-9.0)  # it would copy the post's one word
+
+    def words(banned):
+        ((tokens, _),) = run(responder, Beam(1), ["The"], [["NN"]], per_post=1, banned=banned)[0]
+        return responder.writer.read(tokens, {}).words
+
+    assert words([]) == ["the"] != words(["the"])
+
+
 def many(responder, strategy, **settings):
     """Enough rows for the search to drop finished ones, and to spare the rare tokens."""
     found = run(responder, strategy, patterns=PATTERNS * 10, per_post=20, **settings)

@@ -1,5 +1,6 @@
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,12 +9,13 @@ import latentgen
 from latentgen import Responder, UserError
 from latentgen.candidate import Reply
 from latentgen.config import Config, DecodingConfig, configure
+from latentgen.decoding.required_words import RequiredWords
 from latentgen.decoding.strategies import Beam
 from latentgen.latents.base import Inventory
 from latentgen.latents.word import Word
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
-from latentgen.text.tokenizer import END
+from latentgen.text.tokenizer import END, START
 from latentgen.training.engine.log import read_log
 from tests.toy import FOODS, THINGS, TINY, decode, random_responder
 
@@ -58,18 +60,18 @@ def test_a_reply_has_its_word_only_if_that_is_whole_where_a_script_has_spaces(la
     assert Word(Inventory(), language).accepts((word,), Reply(text, [], None)) == accepted
 
 
-def terse(end_bias):
-    """A model that writes a full stop, and then wants to end or never does."""
+def terse():
+    """A model that writes a full stop, and then wants to end."""
     responder = random_responder("word")
     generator, stop = responder.model.generator, responder.blueprint.tokenizer.encode_reply(["Hi", "."], {})[-1]
     generator.write_bias.data.fill_(30.0)
-    generator.softmax.bias.data[[stop, END]] += torch.tensor([20.0, end_bias])
+    generator.softmax.bias.data[[stop, END]] += torch.tensor([20.0, 30.0])
     return responder
 
 
 @pytest.mark.parametrize("width, requests", [(1, 1), (3, 1), (1, 20)], ids=["greedy", "beam", "sparing rare tokens"])
 def test_a_model_that_would_end_without_its_word_writes_it_first(width, requests):
-    responder, words = terse(end_bias=30.0), ["want", "teacake"] * requests  # of one token, and of several
+    responder, words = terse(), ["want", "teacake"] * requests  # of one token, and of several
     found = decode(responder, ["Hi"], len(words), [(word,) for word in words], Beam(width), DecodingConfig())
     for word, hypotheses in zip(words, found, strict=True):
         written = [responder.blueprint.tokenizer.decode_words(tokens, {}) for tokens, _ in hypotheses]
@@ -77,12 +79,20 @@ def test_a_model_that_would_end_without_its_word_writes_it_first(width, requests
         assert width > 1 or written == [[".", f" {word}"]]
 
 
-def test_a_draft_that_runs_out_of_room_before_its_word_is_not_shown():
-    responder = terse(end_bias=-30.0)
-    settings = {"method": "greedy", "repeat_penalty": 0, "no_repeat": 0}
-    assert all("want" in reply.text.lower() for reply in responder.generate("Hi", like="want", settings=settings))
-    (((tokens, _),),) = decode(responder, ["Hi"], 1, [("want",)], Beam(1), DecodingConfig(**settings))
-    assert "want" not in responder.writer.read(tokens, {}).text
+def test_a_reply_may_end_only_after_its_word_and_must_finish_it_once_begun():
+    histories = torch.tensor([[START, 25, 26], [START, 25, 30], [START, 30, 31]])
+    beams, probs = SimpleNamespace(request=torch.zeros(3, dtype=torch.long), history=histories), torch.ones(3, 40) / 40
+    RequiredWords([[(30, 31)]], probs.device)(probs, beams)
+    absent, begun, written = (set(row.nonzero()[:, 0].tolist()) for row in probs)
+    assert (absent, begun, written) == (set(range(40)) - {END}, {31}, set(range(40)))
+
+
+def test_a_draft_that_lacks_its_word_all_the_same_is_not_shown(monkeypatch):
+    monkeypatch.setattr(Word, "constraints", lambda *_: [])
+    responder = terse()
+    (((tokens, _),),) = decode(responder, ["Hi"], 1, [("tower",)], Beam(1))
+    assert responder.writer.read(tokens, {}).text == "."
+    assert "." not in [reply.text for reply in responder.generate("Hi", like="tower", settings={"method": "greedy"})]
 
 
 @pytest.fixture(scope="module")

@@ -112,6 +112,11 @@ def test_candidates_are_different_and_unlike_each_other():
     assert len(texts(drafts, 9)) == 3
 
 
+def test_a_chosen_reply_with_other_marks_loses_to_one_with_other_words():
+    drafts = [draft("no thanks", -1.0), draft("no thanks .", -3.0), draft("no thanks tea", -6.0)]
+    assert texts(drafts, 2) == ["no thanks", "no thanks tea"]
+
+
 def test_a_contraction_is_part_of_what_a_reply_says_and_a_mark_is_not():
     exclaimed, stated, denied = (without_punctuation(text.split()) for text in ("i do !", "i do .", "i do n't ."))
     assert exclaimed == stated != denied

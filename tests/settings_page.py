@@ -12,7 +12,7 @@ the file, and paths are relative to the working folder. A dotted name is a neste
 take the `decoding` settings. Where the default is blank, training chooses a value.
 The [act classifier](acts.md#settings) and [the policy](conversations.md#settings) have settings of their own.
 
-This page is generated from `latentgen/config.py` by `python -m tests.settings_page`.
+This page is generated from `latentgen/config/schema.py` by `python -m tests.settings_page`.
 
 | Setting | Default | Meaning |
 |---|---|---|

@@ -53,7 +53,7 @@ class Blueprint:
     @cached_property
     def language(self) -> Language:
         language = get_language(self.config.language, self.config.tagger)
-        return language.splitting_spans() if self.lexicon.spans is None else language
+        return language.with_split_spans() if self.lexicon.spans is None else language
 
     @cached_property
     def latent(self) -> LatentKind:

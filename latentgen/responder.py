@@ -12,7 +12,7 @@ from latentgen.config import configure, flatten
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.methods import METHODS, Method, Round
 from latentgen.errors import UserError
-from latentgen.files.shortages import explaining_shortages
+from latentgen.files.resource_errors import report_resource_errors
 from latentgen.files.text import local_path
 from latentgen.files.versioned import holds_files
 from latentgen.model import Model
@@ -49,7 +49,7 @@ class Responder:
     def from_pretrained(cls, model: str | Path, device: str | None = None) -> Self:
         """Open a model folder or a Hugging Face Hub id, on a GPU if there is one."""
         loaded = load_trained(model)
-        with explaining_shortages(model):
+        with report_resource_errors(model):
             return cls(loaded.to(choose_device(device)))
 
     def save_pretrained(self, folder: str | Path) -> None:

@@ -41,9 +41,9 @@ def evaluate(
     from latentgen import evaluation
     from latentgen.config import parse_assignments
     from latentgen.corpus.reading import parse_columns
-    from latentgen.reports.terminal import print_scorecard, printing_unwritten
+    from latentgen.reports.terminal import print_scorecard, print_scores_on_error
 
-    with printing_unwritten(as_json=as_json):
+    with print_scores_on_error(as_json=as_json):
         scorecard = evaluation.evaluate(
             models,
             data,

@@ -45,9 +45,9 @@ def score(
     """Score any system's replies, beside controls that show what the scores are worth."""
     from latentgen import scoring
     from latentgen.corpus.reading import parse_columns
-    from latentgen.reports.terminal import print_scorecard, printing_unwritten
+    from latentgen.reports.terminal import print_scorecard, print_scores_on_error
 
-    with printing_unwritten(as_json=as_json):
+    with print_scores_on_error(as_json=as_json):
         scorecard = scoring.score(
             hypotheses,
             refs or None,

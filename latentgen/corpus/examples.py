@@ -75,7 +75,7 @@ class Examples(NamedTuple):
         return cls(by_post, np.ceil(words * tokens_per_word).astype(np.int64), by_pair)
 
 
-def sample_places(corpus: TaggedCorpus) -> list[int]:
+def sample_indices(corpus: TaggedCorpus) -> list[int]:
     """Return the indices of all the bags, or of an evenly spaced sample of a large corpus."""
     bags = len(corpus.tagged)
     return spread(bags, -(-bags * PAIRS_IN_MEMORY // len(corpus.reply_words)))

@@ -104,7 +104,7 @@ def spread(total: int, most: int) -> list[int]:
     return [i * total // count for i in range(count)]
 
 
-def some_of(items: Sequence[Item], most: int) -> list[Item]:
+def evenly_sampled(items: Sequence[Item], most: int) -> list[Item]:
     return [items[i] for i in spread(len(items), most)]
 
 

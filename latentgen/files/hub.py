@@ -9,8 +9,8 @@ from typing import Any
 
 from latentgen.errors import UserError
 from latentgen.files.document import Document
+from latentgen.files.resource_errors import is_out_of_memory
 from latentgen.files.rows import Numbered, Rows
-from latentgen.files.shortages import is_out_of_memory
 
 _HUB_NAME = re.compile(r"hf:(?://datasets/|/datasets/)?(?P<id>[\w.-]+/[\w.-]+)(?::(?P<subset>[^/]+)|/(?P<file>.+))?")
 _SAVED_MARKERS = ("state.json", "dataset_dict.json")

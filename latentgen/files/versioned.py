@@ -8,7 +8,7 @@ from typing import Any
 
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_json
-from latentgen.files.shortages import explaining_shortages
+from latentgen.files.resource_errors import report_resource_errors
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def check_version(origin: object, version: int, newest: int) -> None:
 def reading(path: Path) -> Iterator[Path]:
     """Report content that cannot be parsed, or does not fit together, as damage to `path`. Other faults are not."""
     try:
-        with explaining_shortages(path):
+        with report_resource_errors(path):
             yield path
     except UserError:
         raise
@@ -54,7 +54,7 @@ def reading(path: Path) -> Iterator[Path]:
 def building(folder: Path) -> Iterator[None]:
     """Report a failure to build the model that `folder` describes. Its files have been read, and may be sound."""
     try:
-        with explaining_shortages(folder):
+        with report_resource_errors(folder):
             yield
     except UserError:
         raise

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from latentgen.errors import UserError
-from latentgen.files.shortages import explaining_shortages
+from latentgen.files.resource_errors import report_resource_errors
 from latentgen.files.text import local_path
 
 
@@ -51,7 +51,7 @@ def _source(name: str) -> str:
 @contextmanager
 def _opening(name: str, setting: str) -> Iterator[None]:
     try:
-        with explaining_shortages(f"{setting}={name}"), _quiet():
+        with report_resource_errors(f"{setting}={name}"), _quiet():
             yield
     except UserError:
         raise

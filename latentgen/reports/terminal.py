@@ -33,7 +33,7 @@ def print_scorecard(scorecard: Scorecard, *, as_json: bool = False) -> None:
 
 
 @contextmanager
-def printing_unwritten(*, as_json: bool) -> Iterator[None]:
+def print_scores_on_error(*, as_json: bool) -> Iterator[None]:
     """Print the scores before the error if one of their files cannot be written."""
     try:
         yield

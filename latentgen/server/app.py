@@ -14,10 +14,10 @@ from fastapi.staticfiles import StaticFiles
 from latentgen.server.candidates_api import candidates_api
 from latentgen.server.conversation_service import ConversationService
 from latentgen.server.conversations_api import conversations_api, no_conversations_api
+from latentgen.server.errors import ErrorResponse, add_error_handlers
 from latentgen.server.generation import Generation
 from latentgen.server.guards import Guards
 from latentgen.server.openai_api import openai_api
-from latentgen.server.refusals import ErrorResponse, add_error_handlers
 
 _STATIC = Path(__file__).with_name("static")
 mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs

@@ -10,7 +10,7 @@ from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.nn.hardware import worker_count, worker_pool
 from latentgen.responder import Plan, Responder
-from latentgen.server.refusals import Refusal
+from latentgen.server.errors import ApiError
 
 MOST_WAITING_BATCHES = 64
 _BATCH_WAIT = 0.002  # seconds without a new post, after which a partial batch is run
@@ -42,7 +42,7 @@ class Batcher:
         """Queue the posts and wait for their candidates. If this is cancelled, those not yet started are dropped."""
         self._waiting = [job for job in self._waiting if not job.answer.done()]
         if sum(1 / job.plan.posts_at_once for job in self._waiting) >= MOST_WAITING_BATCHES:
-            raise Refusal(503, "The server is overloaded: its queue is full. Try again shortly.")
+            raise ApiError(503, "The server is overloaded: its queue is full. Try again shortly.")
         jobs = [_Job(bag, seed, plan, asyncio.get_running_loop().create_future()) for bag in bags]
         self._waiting += jobs
         self._arrived.set()

@@ -12,9 +12,9 @@ from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
 from latentgen.reports.listing import json_row
 from latentgen.reports.patterns import align, asked_pattern, pattern_note
+from latentgen.server.errors import ApiError
 from latentgen.server.generation import Generation, Options, Text
 from latentgen.server.guards import MOST_BODY_BYTES
-from latentgen.server.refusals import Refusal
 from latentgen.text.language import Language
 
 MOST_POSTS = 256
@@ -67,7 +67,7 @@ def candidates_api(generation: Generation) -> APIRouter:
         """Replies to a post, best first, as `generate --json` prints them. For `posts`, a list of those."""
         bags = body.bags()
         if sum(len(text) + 1 for bag in bags for text in (bag.post, *bag.context)) > MOST_BODY_BYTES:
-            raise Refusal(413, f"The posts, each with its context, have more than {MOST_BODY_BYTES:,} characters.")
+            raise ApiError(413, f"The posts, each with its context, have more than {MOST_BODY_BYTES:,} characters.")
         answers = await generation.answer_while_connected(request, bags, body)
         rows = list(map(json_row, bags, answers))
         if body.words:

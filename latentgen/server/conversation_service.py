@@ -14,8 +14,8 @@ from latentgen.conversation.policy.state import Action, Conversation
 from latentgen.conversation.policy.transitions import Event
 from latentgen.corpus.bags import Bag
 from latentgen.errors import UserError
+from latentgen.server.errors import ApiError
 from latentgen.server.generation import Generation, Options
-from latentgen.server.refusals import Refusal
 from latentgen.server.store import Row, Store
 
 logger = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class ConversationService:
 
         def hear(conversation: Conversation) -> list[Outcome]:
             if len(conversation.transcript) >= MOST_MESSAGES:
-                raise Refusal(409, f"This conversation is at the limit of {MOST_MESSAGES:,} messages. Start another.")
+                raise ApiError(409, f"This conversation is at the limit of {MOST_MESSAGES:,} messages. Start another.")
             crossed = queue.replies > replies_at_arrival or (seen is not None and self.store.has_replied(name, seen))
             return replace(self._policy, clock=lambda: arrived).hear(conversation, text, crossed=crossed)
 
@@ -92,7 +92,7 @@ class ConversationService:
             try:
                 return self._policy.release(conversation)
             except UserError as error:
-                raise Refusal(409, str(error)) from None
+                raise ApiError(409, str(error)) from None
 
         return await self._change(name, release)
 
@@ -162,8 +162,8 @@ class ConversationService:
             await asyncio.to_thread(self.store.postpone, name, self._policy.clock() + _RETRY)
 
 
-def _unknown(name: str) -> Refusal:
-    return Refusal(404, f"There is no conversation '{name}'.")
+def _unknown(name: str) -> ApiError:
+    return ApiError(404, f"There is no conversation '{name}'.")
 
 
 def _event(outcome: Outcome, conversation: Conversation, now: float) -> Row:

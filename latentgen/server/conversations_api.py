@@ -15,8 +15,8 @@ from latentgen.conversation.policy.state import Action, Conversation, Message, R
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.turns import legible
 from latentgen.server.conversation_service import ConversationService
+from latentgen.server.errors import ApiError
 from latentgen.server.generation import MOST_BATCHES, Generation, Options
-from latentgen.server.refusals import Refusal
 
 _NAME = r"^[\w@:+-][\w@:+.-]{0,127}$"
 _LARGEST_NUMBER = 2**63 - 1  # SQLite's
@@ -99,7 +99,7 @@ def conversations_api(service: ConversationService, generation: Generation) -> A
         waiting = await asyncio.to_thread(service.store.waiting, limit, offset)
         bags, options = [_unanswered(conversation.transcript) for _, _, conversation in waiting], Options(n=n + 1)
         size, suggested = MOST_BATCHES * generation.plan(options).posts_at_once, []
-        with suppress(Refusal):  # under overload, staff must still see who is waiting
+        with suppress(ApiError):  # under overload, staff must still see who is waiting
             for start in range(0, len(bags) if n else 0, size):
                 suggested += await generation.answer_while_connected(request, bags[start : start + size], options)
 
@@ -133,7 +133,7 @@ def no_conversations_api() -> APIRouter:
     router = APIRouter(prefix="/v1", include_in_schema=False)
 
     async def refuse() -> None:
-        raise Refusal(404, "This server holds no conversations. Start it with --conversations, --acts or --intents.")
+        raise ApiError(404, "This server holds no conversations. Start it with --conversations, --acts or --intents.")
 
     for path in ("/conversations/{rest:path}", "/events", "/handovers"):
         router.add_api_route(path, refuse, methods=["GET", "POST", "DELETE"])

@@ -14,7 +14,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.errors import UserError
 from latentgen.responder import MOST_CANDIDATES, Plan, Responder
 from latentgen.server.batching import Batcher
-from latentgen.server.refusals import Refusal
+from latentgen.server.errors import ApiError
 
 MOST_DRAFTS = 1024  # drafts times beam, for one post
 MOST_BATCHES = 16  # for one request
@@ -74,7 +74,7 @@ class Generation:
         tags_text = options.like or options.banned  # which can take a Chinese tagger a while
         plan = await asyncio.to_thread(self.plan, options) if tags_text else self.plan(options)
         if len(bags) > (most := MOST_BATCHES * plan.posts_at_once):
-            raise Refusal(413, f"With this n and these settings, a request may have {most} posts, not {len(bags)}.")
+            raise ApiError(413, f"With this n and these settings, a request may have {most} posts, not {len(bags)}.")
         answers = await self.batcher.answer(bags, plan, options.seed)
         if not all(math.isfinite(candidate.score) for candidates in answers for candidate in candidates):
             raise UserError("These settings make the scores overflow. Use smaller weights.")
@@ -88,7 +88,7 @@ class Generation:
         try:
             await asyncio.wait([answers, left], return_when=asyncio.FIRST_COMPLETED)
             if not answers.done():
-                raise Refusal(408, "The client left before its answer was ready.")
+                raise ApiError(408, "The client left before its answer was ready.")
             return answers.result()
         finally:
             answers.cancel()

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from latentgen.server.refusals import Refusal
+from latentgen.server.errors import ApiError
 
 MOST_BODY_BYTES = 256 * 1024
 MOST_OPEN_REQUESTS = 512
@@ -55,7 +55,7 @@ class Guards:
             counted = not self._admit(scope, headers)
             self._open += counted
             unread = [await _read_body(headers, receive) if counted else {"type": "http.request"}]
-        except Refusal as refusal:
+        except ApiError as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         else:
 
@@ -67,21 +67,21 @@ class Guards:
             self._open -= counted
 
     def _admit(self, scope: Scope, headers: Headers) -> bool:
-        """Raise `Refusal` if the request is not allowed. Otherwise return whether it is for something public."""
+        """Raise `ApiError` if the request is not allowed. Otherwise return whether it is for something public."""
         public = scope["method"] in ("GET", "HEAD") and (
             scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
         )
         # DNS rebinding lets a page pass for the same origin, but it cannot know the key.
         if self._key is None and not is_loopback(_host_name(headers)):
-            raise Refusal(403, "The Host header must be localhost or a loopback address, unless there is an API key.")
+            raise ApiError(403, "The Host header must be localhost or a loopback address, unless there is an API key.")
         if _is_cross_origin(headers) and not (public and headers.get("sec-fetch-mode") == "navigate"):
-            raise Refusal(403, "Requests from other web pages (another Origin) are refused.")
+            raise ApiError(403, "Requests from other web pages (another Origin) are refused.")
         if self._key is not None and not public:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(_digest(given.strip()), self._key):
-                raise Refusal(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+                raise ApiError(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
         if self._open >= MOST_OPEN_REQUESTS and not public:
-            raise Refusal(503, f"The server is overloaded: {MOST_OPEN_REQUESTS} requests are open. Try again shortly.")
+            raise ApiError(503, f"The server is overloaded: {MOST_OPEN_REQUESTS} requests are open. Try again shortly.")
         return public
 
 
@@ -107,21 +107,21 @@ def _is_cross_origin(headers: Headers) -> bool:
 async def _read_body(headers: Headers, receive: Receive) -> Message:
     too_large = f"The body is larger than the limit of {MOST_BODY_BYTES:,} bytes."
     if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
-        raise Refusal(413, too_large)
+        raise ApiError(413, too_large)
     body, more = bytearray(), True
     try:
         async with asyncio.timeout(BODY_SECONDS):
             while more:
                 message = await receive()
                 if message["type"] == "http.disconnect":
-                    raise Refusal(400, "The body was cut short.")
+                    raise ApiError(400, "The body was cut short.")
                 body += message.get("body", b"")
                 more = message.get("more_body", False)
                 if len(body) > MOST_BODY_BYTES:  # a chunked body declares no length
-                    raise Refusal(413, too_large)
+                    raise ApiError(413, too_large)
     except TimeoutError:
-        raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
+        raise ApiError(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
     # No form can send this type, and no script on another page can without a CORS preflight.
     if body and headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Refusal(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
+        raise ApiError(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
     return {"type": "http.request", "body": bytes(body)}

@@ -68,7 +68,7 @@ class Language(ABC):
         return text, text, None
 
     @cache  # noqa: B019 (languages last as long as the process)
-    def splitting_spans(self) -> Self:
+    def with_split_spans(self) -> Self:
         """Return a copy whose `tag` may split a protected span, as it did for models of formats 1 and 2."""
         other = copy.copy(self)
         other.whole_spans = False

@@ -4,7 +4,7 @@ import logging
 import shlex
 from pathlib import Path
 
-from latentgen.corpus.stored import some_of
+from latentgen.corpus.stored import evenly_sampled
 from latentgen.reports.listing import listing
 from latentgen.reports.page import DEV_CAVEAT, write_report
 from latentgen.reports.scorecard import build_scorecard
@@ -24,13 +24,13 @@ _POSTS_RETRIEVED_FROM = 100_000
 
 def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
     dev = unseen_dev(split, responder.blueprint)
-    bags = some_of(dev, round(_POSTS_SCORED * responder.model.workload_scale))
+    bags = evenly_sampled(dev, round(_POSTS_SCORED * responder.model.workload_scale))
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
     if responder.model.stage == "joint" and (folder / TWO_STAGE).exists():
         models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.model.device))
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
-    training = some_of(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
+    training = evenly_sampled(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
     scorecard = build_scorecard(systems, bags, responder.language, training=training)
     write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)}, on_dev=True)
     if quiet:

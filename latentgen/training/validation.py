@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from latentgen.candidate import Candidate, Draft
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.examples import Example
-from latentgen.corpus.stored import some_of, spread
+from latentgen.corpus.stored import evenly_sampled, spread
 from latentgen.metrics.measures import Scorer, best_candidates
 from latentgen.responder import Responder
 from latentgen.text.spans import MASK
@@ -26,7 +26,7 @@ def samples_to_show(bags: Sequence[Bag], replies: Sequence[Sequence[Candidate]],
         for place, (bag, candidates) in enumerate(zip(bags, replies, strict=True))
         if not any(MASK.search(text) for text in (bag.post, *(candidate.text for candidate in candidates)))
     ]
-    return some_of(plain or range(len(bags)), most)
+    return evenly_sampled(plain or range(len(bags)), most)
 
 
 class DevSet:

@@ -103,7 +103,7 @@ def test_a_corpus_too_large_to_hold_gives_the_same_examples(monkeypatch):
     lazy = Examples.of(corpus, encode)
     assert (list(lazy.by_post), list(lazy.by_pair)) == (held.by_post, list(held.by_pair))
     assert lazy.sizes.sum() == pytest.approx(held.sizes.sum(), rel=0.05)
-    assert len(examples.sample_places(corpus)) == 2
+    assert len(examples.sample_indices(corpus)) == 2
 
 
 def test_a_masked_corpus_is_not_taken_from_the_cache_for_other_public_details():

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from latentgen.errors import UserError
 from latentgen.files.atomic import PARTIAL_SUFFIX
-from latentgen.files.shortages import is_out_of_memory
+from latentgen.files.resource_errors import is_out_of_memory
 from latentgen.files.versioned import holds_files
 from latentgen.training.engine.checkpoint import CHECKPOINTS
 

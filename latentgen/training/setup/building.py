@@ -6,7 +6,7 @@ from collections.abc import Set as AbstractSet
 import torch
 
 from latentgen.config import Config
-from latentgen.corpus.examples import sample_places
+from latentgen.corpus.examples import sample_indices
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.generators import GENERATORS
 from latentgen.generators.base import Origin
@@ -29,7 +29,7 @@ def build_model(
     parent: Model | None,
 ) -> Model:
     """A model for the corpus, with whatever weights and tables it can take from `origin` or from `parent`."""
-    latent, old, places = get_latent(config.latent), parent.blueprint if parent else None, sample_places(corpus)
+    latent, old, places = get_latent(config.latent), parent.blueprint if parent else None, sample_indices(corpus)
     bags, digests = [corpus.tagged[i] for i in places], list(map(short_digest, corpus.stored.keys()))
     replies, lexicon, posts = [each for bag in bags for each in bag.replies], _lexicon(bags, public), frozenset(digests)
     if old:

@@ -7,7 +7,7 @@ import torch
 
 from latentgen.config import Config, StageName
 from latentgen.corpus.masked import public_details
-from latentgen.corpus.stored import some_of
+from latentgen.corpus.stored import evenly_sampled
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.errors import UserError
 from latentgen.generators import GENERATORS, choose_generator
@@ -58,7 +58,7 @@ def _start(run: Run, asked: Config, split: Split, device: torch.device, processe
     budgets = plan_budgets(config, get_latent(config.latent).stages)
     run.check_order(next(iter(budgets)), from_trained=parent is not None)
 
-    sample = some_of(split.train.bags, settings.BAGS_LOOKED_AT)
+    sample = evenly_sampled(split.train.bags, settings.BAGS_LOOKED_AT)
     replies = [bag.responses[0] for bag in sample]
     origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
     texts = [text for bag in sample for text in (bag.post, bag.responses[0])]

@@ -8,7 +8,7 @@ from statistics import fmean
 import torch
 
 from latentgen.config import Choices, Config, flatten, resolve
-from latentgen.corpus.stored import some_of
+from latentgen.corpus.stored import evenly_sampled
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.generators.base import Generator, Origin, Workload
 from latentgen.latents import get_latent
@@ -55,7 +55,7 @@ def for_corpus(
     """The rest, so that a new run records its settings with nothing left to choose."""
     latent, found = get_latent(config.latent), {"language": language.name, "tagger": language.tagger}
     longest = max(_LEAST_REPLY_WORDS, int(corpus.reply_words.max()), parent.most_words if parent else 0)
-    replies = [reply for bag in some_of(corpus.tagged, BAGS_LOOKED_AT) for reply in bag.replies]
+    replies = [reply for bag in evenly_sampled(corpus.tagged, BAGS_LOOKED_AT) for reply in bag.replies]
     return resolve(
         config,
         Choices(overrides={**found, "data": _absolute(config.data), "dev": _absolute(config.dev)}),

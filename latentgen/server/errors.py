@@ -23,7 +23,7 @@ class ErrorResponse(BaseModel):
     error: ErrorDetail
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -36,26 +36,26 @@ class Refusal(Exception):
 
 
 def add_error_handlers(app: FastAPI) -> None:
-    for kind in (Refusal, UserError, RequestValidationError, HTTPException, Exception):
+    for kind in (ApiError, UserError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
 
 
 async def _respond(request: Request, error: Exception) -> Response:
     match error:
-        case Refusal():
+        case ApiError():
             return error.response()
         case UserError():
-            return Refusal(400, str(error)).response()
+            return ApiError(400, str(error)).response()
         case RequestValidationError():
-            return Refusal(400, _invalid(error)).response()
+            return ApiError(400, _invalid(error)).response()
         case HTTPException(status_code=400):
-            return Refusal(400, f"The body cannot be read as JSON in UTF-8: {error.__cause__}.").response()
+            return ApiError(400, f"The body cannot be read as JSON in UTF-8: {error.__cause__}.").response()
         case HTTPException():
             asked = f"{request.method} {request.url.path}"
-            response = Refusal(error.status_code, f"{error.detail}: {asked}. The API is listed at /docs.").response()
+            response = ApiError(error.status_code, f"{error.detail}: {asked}. The API is listed at /docs.").response()
             response.headers.update(error.headers or {})
             return response
-    return Refusal(500, "The server failed. Its log has the cause.").response()
+    return ApiError(500, "The server failed. Its log has the cause.").response()
 
 
 def _invalid(error: RequestValidationError) -> str:

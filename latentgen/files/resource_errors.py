@@ -25,7 +25,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 @contextmanager
-def explaining_shortages(opened: object) -> Iterator[None]:
+def report_resource_errors(opened: object) -> Iterator[None]:
     """Report a lack of memory or of a package as a `UserError`. `opened` names what was being opened."""
     try:
         yield

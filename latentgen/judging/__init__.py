@@ -13,8 +13,8 @@ class Default(NamedTuple):
 
 
 DEFAULTS = {
-    "en": Default("HuggingFaceTB/SmolLM2-135M", "sentence-transformers/all-MiniLM-L6-v2", 0.0),
-    "zh": Default("google-bert/bert-base-chinese", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 0.0),
+    "en": Default("HuggingFaceTB/SmolLM2-135M", "sentence-transformers/all-MiniLM-L6-v2", 0.40),
+    "zh": Default("google-bert/bert-base-chinese", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 0.08),
 }
 
 

@@ -57,7 +57,7 @@ def main() -> None:
 
     files = [path for path in options.out.rglob("*") if path.is_file() and path.suffix != ".safetensors"]
     stored = "\n".join(path.read_text(encoding="utf-8") for path in files).lower()
-    words = set(re.findall(r"[a-z\d]+", stored))
+    words = set(re.findall(r"\d+\.\d+|[a-z\d]+", stored))
     # A short number may stand inside a hash or a measure by chance.
     leaked = [
         each

@@ -13,7 +13,7 @@ from latentgen.errors import UserError
 from latentgen.judging.packing import Group, Segment, pack
 from latentgen.nn.pretrained import load_pretrained
 
-_TURNS, _POST_TOKENS, _REPLY_TOKENS = 4, 80, 40
+_POST_TOKENS, _REPLY_TOKENS = 80, 40
 _MASKINGS = 3  # each masks every third token, where exact pseudo-likelihood would take a pass for each token
 
 
@@ -45,7 +45,7 @@ class NextSentenceModel:
         self, dialogues: Sequence[Sequence[str]], replies: Sequence[Sequence[str]]
     ) -> Iterator[dict[str, float]]:
         """For each reply, in order. A dialogue's turns end with the post."""
-        posts = [self._ids(" ".join(turns[-_TURNS:]))[-_POST_TOKENS:] for turns in dialogues]
+        posts = [self._ids(" ".join(turns))[-_POST_TOKENS:] for turns in dialogues]
         pairs = [
             (post, tuple(self._ids(reply)[:_REPLY_TOKENS] or [self._tokenizer.unk_token_id]))
             for post, group in zip(posts, replies, strict=True)

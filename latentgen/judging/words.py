@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
 
@@ -29,6 +30,7 @@ def word_features(turns: Sequence[str], reply: str, language: Language) -> dict[
     }
 
 
+@lru_cache(maxsize=16)  # a dialogue's turns come again with each of its replies
 def _words(text: str, language: Language) -> list[str]:
     if language.word_gap:
         return wordfreq.tokenize(text, language.name)

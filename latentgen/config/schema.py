@@ -32,6 +32,7 @@ class GeneratorConfig(Section):
     optimizer: Literal["muon", "adamw"] = Field(
         "muon", description="For the matrices of a generator that is not pretrained."
     )
+    max_epochs: int = Field(40, ge=1, description="Under `minutes`, the generator stage ends after this many passes.")
     weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
 
     @model_validator(mode="after")
@@ -53,6 +54,9 @@ class PredictorConfig(Section):
 
 
 class JointConfig(Section):
+    enabled: bool | None = Field(
+        None, description="Whether to run the stage; not if the budget gives it too few steps."
+    )
     reward: str = Field(
         "specific_f1", description="`specific_f1`, the paper's `max_f1`, or your own as `module:function`."
     )
@@ -118,6 +122,7 @@ class Config(Section):
         None, gt=0, description="Wall-clock budget for the stages run; 10, or 1.5 for the demo."
     )
     steps: int | None = Field(None, ge=1, description="Budget for each stage, instead of `minutes`.")
+    epochs: float | None = Field(None, gt=0, description="Passes over the posts for each stage, instead of `minutes`.")
     seed: int = Field(0, ge=0, description="With `steps`, the same seed gives the same weights.")
     save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
     device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
@@ -131,6 +136,6 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.minutes is not None and self.steps is not None:
-            raise ValueError("give a budget in minutes or in steps, not both")
+        if sum(budget is not None for budget in (self.minutes, self.steps, self.epochs)) > 1:
+            raise ValueError("give a budget in minutes, in steps or in epochs, not in two of them")
         return self

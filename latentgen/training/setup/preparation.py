@@ -6,23 +6,14 @@ from typing import NamedTuple
 import torch
 
 from latentgen.config import Config, StageName
-from latentgen.corpus.masked import public_details
-from latentgen.corpus.stored import evenly_sampled
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.errors import UserError
-from latentgen.generators import GENERATORS, choose_generator
-from latentgen.generators.base import Origin
 from latentgen.latents import get_latent
-from latentgen.storage.folder import load_trained, save_model
-from latentgen.text.languages import detect_language, get_language
-from latentgen.text.masking import Masker
 from latentgen.training.engine.budget import Budget, plan_budgets
 from latentgen.training.rewards import REWARDS
 from latentgen.training.run import Run
-from latentgen.training.setup import settings
-from latentgen.training.setup.building import build_model
-from latentgen.training.setup.data import Split, masked, tag_usable
-from latentgen.training.setup.warm_start import check_warm_start
+from latentgen.training.setup.data import Split
+from latentgen.training.setup.starting import start_run
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +26,8 @@ class Prepared(NamedTuple):
 
 def prepare(run: Run, asked: Config, split: Split, device: torch.device, processes: int) -> Prepared:
     if run.record is None:
-        return _start(run, asked, split, device, processes)
+        config, corpus = start_run(run, asked, split, device, processes)
+        return Prepared(config, plan_budgets(config, get_latent(config.latent).stages), corpus)
     budgets = plan_budgets(asked, get_latent(run.record.config.latent).stages)
     config = run.resume(asked, split.digests, budgets)
     if not (budgets := {stage: budget for stage, budget in budgets.items() if stage not in run.finished}):
@@ -46,30 +38,3 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, process
     if config.joint.reward not in (asked.joint.reward, *REWARDS):
         raise UserError(f"This run's reward is {config.joint.reward}. Give it again, as when the run began.")
     return Prepared(config, budgets)
-
-
-def _start(run: Run, asked: Config, split: Split, device: torch.device, processes: int) -> Prepared:
-    parent = load_trained(asked.init) if asked.init else None
-    old = parent.blueprint if parent else None
-    kind = old.config.generator_kind if old else choose_generator(asked.generator)
-    config = settings.for_model(asked, GENERATORS[kind], old)
-    if parent:
-        check_warm_start(config, parent)
-    budgets = plan_budgets(config, get_latent(config.latent).stages)
-    run.check_order(next(iter(budgets)), from_trained=parent is not None)
-
-    sample = evenly_sampled(split.train.bags, settings.BAGS_LOOKED_AT)
-    replies = [bag.responses[0] for bag in sample]
-    origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
-    texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
-    language = get_language(config.language or detect_language(texts), config.tagger)
-    public = None
-    if config.mask_private:
-        public = public_details(split.train, language).union((old and old.lexicon.public) or ())
-    training = masked(split.train, None if public is None else Masker(language, public), report=True)
-    corpus = tag_usable(training, language, config, "training")
-    workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
-    config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)
-    run.start(asked, config, split.digests)
-    save_model(build_model(config, language, corpus, public, kind, origin, parent), run.folder)
-    return Prepared(config, budgets, corpus)

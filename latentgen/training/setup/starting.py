@@ -1,0 +1,49 @@
+"""A new run: its settings, its corpus and its untrained model."""
+
+import torch
+
+from latentgen.config import Config
+from latentgen.corpus.masked import public_details
+from latentgen.corpus.stored import evenly_sampled
+from latentgen.corpus.tagged import TaggedCorpus
+from latentgen.generators import GENERATORS, choose_generator
+from latentgen.generators.base import Origin
+from latentgen.latents import get_latent
+from latentgen.storage.folder import load_trained, save_model
+from latentgen.text.languages import detect_language, get_language
+from latentgen.text.masking import Masker
+from latentgen.training.engine.budget import plan_budgets
+from latentgen.training.run import Run
+from latentgen.training.setup import settings
+from latentgen.training.setup.building import build_model
+from latentgen.training.setup.data import Split, masked, tag_usable
+from latentgen.training.setup.warm_start import check_warm_start
+
+
+def start_run(
+    run: Run, asked: Config, split: Split, device: torch.device, processes: int
+) -> tuple[Config, TaggedCorpus]:
+    parent = load_trained(asked.init) if asked.init else None
+    old = parent.blueprint if parent else None
+    kind = old.config.generator_kind if old else choose_generator(asked.generator)
+    config = settings.for_model(asked, GENERATORS[kind], old)
+    if parent:
+        check_warm_start(config, parent)
+    budgets = plan_budgets(config, get_latent(config.latent).stages)
+    run.check_order(next(iter(budgets)), from_trained=parent is not None)
+
+    sample = evenly_sampled(split.train.bags, settings.BAGS_LOOKED_AT)
+    replies = [bag.responses[0] for bag in sample]
+    origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
+    texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
+    language = get_language(config.language or detect_language(texts), config.tagger)
+    public = None
+    if config.mask_private:
+        public = public_details(split.train, language).union((old and old.lexicon.public) or ())
+    training = masked(split.train, None if public is None else Masker(language, public), report=True)
+    corpus = tag_usable(training, language, config, "training")
+    workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
+    config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)
+    run.start(asked, config, split.digests)
+    save_model(build_model(config, language, corpus, public, kind, origin, parent), run.folder)
+    return config, corpus

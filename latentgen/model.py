@@ -1,9 +1,10 @@
 """A model: its generator and predictor, and the blueprint that they are built from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from typing import Any, Self
 
 import torch
 from torch import nn
@@ -14,18 +15,22 @@ from latentgen.corpus.splitting import post_key
 from latentgen.decoding.constraints import TokenRules
 from latentgen.errors import UserError
 from latentgen.generators import GENERATORS
-from latentgen.generators.base import Generator
+from latentgen.generators.base import EncodedPosts, Generator
 from latentgen.latents import get_latent
 from latentgen.latents.base import Inventory, LatentKind
+from latentgen.nn.hardware import has_fast_bf16
+from latentgen.predictors.pair_index import PairIndex
+from latentgen.predictors.selector import Selector
 from latentgen.text.language import Language
 from latentgen.text.languages import get_language
 from latentgen.text.lexicon import Lexicon, short_digest
 from latentgen.text.masking import Masker
-from latentgen.text.tokenizer import Tokenizer
+from latentgen.text.tokenizer import Tokenizer, Tokens
 
 UNTRAINED = "untrained"
 _SMALL_ON_CPU, _SMALL_ON_GPU = 5e6, 50e6  # weights
 _LEAST_WORKLOAD_SCALE = 0.08
+_HUGE_ON_CPU = 340e6  # weights, from which even that is too much
 
 
 class ModelConfig(Section):
@@ -36,7 +41,9 @@ class ModelConfig(Section):
     generator_kind: str
     generator: GeneratorConfig
     decoding: DecodingConfig
-    encoder: str | None = None  # what embedded the latent sentences
+    encoder: str | None = None  # what embeds the latent sentences, and a language model's posts
+    selector_width: int | None = None  # of its vectors, if the model has a selector
+    indexed_posts: int = 0  # that are stored with their replies, for the selector
     architecture: dict[str, Any] | None = None  # what else the generator is built from, such as a transformers config
 
 
@@ -49,6 +56,7 @@ class Blueprint:
     lexicon: Lexicon
     inventory: Inventory
     training_posts: frozenset[str]  # digests, so that evaluation can tell when a test post was trained on
+    pairs: PairIndex | None = None
 
     @cached_property
     def language(self) -> Language:
@@ -57,7 +65,9 @@ class Blueprint:
 
     @cached_property
     def latent(self) -> LatentKind:
-        return get_latent(self.config.latent)(self.inventory, self.language)
+        return get_latent(self.config.latent, GENERATORS[self.config.generator_kind].is_language_model)(
+            self.inventory, self.language
+        )
 
     @property
     def masker(self) -> Masker | None:
@@ -88,8 +98,25 @@ class Model(nn.Module):
         self.blueprint, config, tokenizer = blueprint, blueprint.config, blueprint.tokenizer
         build: Any = GENERATORS[config.generator_kind]
         self.generator: Generator = build(config.generator, tokenizer, blueprint.latent, config.architecture)
-        self.predictor = blueprint.latent.build_predictor(self.generator.width)
+        self.selector = Selector(config.encoder, blueprint.pairs) if config.encoder and config.selector_width else None
+        self.predictor = blueprint.latent.build_predictor(config.selector_width or self.generator.width)
         self.rules = TokenRules(tokenizer, blueprint.lexicon.spans or ())
+
+    def place(self, device: torch.device, precision: str | None = None) -> Self:
+        """Move to the device, to train in this `precision`, or else to answer in the fastest."""
+        self.generator.set_precision(precision == "bf16" if precision else has_fast_bf16(device), bool(precision))
+        return self.to(device)
+
+    def encode(self, posts: Sequence[Tokens], texts: Iterable[Bag], bare: Sequence[bool] = ()) -> EncodedPosts:
+        """The posts with their selected examples, but for the `bare` ones. Only a selector reads the masked `texts`."""
+        if self.selector is None:
+            return self.generator.encode(posts)
+        vectors, shortlists = self.selector.select(list(texts), self.device)
+        shortlists = [[] if is_bare else pairs for pairs, is_bare in zip_longest(shortlists, bare)]
+        shown = ([(pair.post, pair.reply) for pair in pairs] for pairs in shortlists)
+        encoded = self.generator.encode(list(map(self.generator.with_examples, posts, shown)))
+        states = torch.as_tensor(vectors, device=self.device) * vectors.shape[1] ** 0.5
+        return encoded._replace(states=states, shortlists=shortlists)
 
     @property
     def device(self) -> torch.device:
@@ -102,5 +129,6 @@ class Model(nn.Module):
     @property
     def workload_scale(self) -> float:
         """From 1 down: the share of a small model's batch or dev set that this one should be given."""
-        small = _SMALL_ON_CPU if self.device.type == "cpu" else _SMALL_ON_GPU
-        return min(1.0, max(_LEAST_WORKLOAD_SCALE, small / self.generator_size))
+        on_cpu, size = self.device.type == "cpu", self.generator_size
+        least = _LEAST_WORKLOAD_SCALE * (min(1.0, _HUGE_ON_CPU / size) if on_cpu else 1.0)
+        return min(1.0, max(least, (_SMALL_ON_CPU if on_cpu else _SMALL_ON_GPU) / size))

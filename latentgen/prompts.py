@@ -23,6 +23,7 @@ class Prompt(NamedTuple):
     spans: set[str]  # the protected spans of both
     details: dict[str, str]  # what each mask stands for
     seed: int
+    text: Bag = Bag("")  # as the model reads it
 
 
 def make_prompt(bag: Bag, blueprint: Blueprint, seed: int = 0) -> Prompt:
@@ -45,7 +46,8 @@ def make_prompt(bag: Bag, blueprint: Blueprint, seed: int = 0) -> Prompt:
     tokens, slots = blueprint.tokenizer.encode_post(turns, limit)
     post, *earlier = (set(bare_words(words)) for words in turns)
     spans = {span for text in texts for span in span_texts(text)}
-    return Prompt(bag, tokens, slots, post, set().union(*earlier), spans, details, seed)
+    read = Bag("".join(turns[0]), context=tuple(map("".join, turns[:0:-1])))
+    return Prompt(bag, tokens, slots, post, set().union(*earlier), spans, details, seed, read)
 
 
 def _start_of(text: str, characters: int) -> str:

@@ -13,20 +13,18 @@ from latentgen.corpus.bags import Bag
 from latentgen.decoding.methods import METHODS, Method, Round
 from latentgen.errors import UserError
 from latentgen.files.resource_errors import report_resource_errors
-from latentgen.files.text import local_path
-from latentgen.files.versioned import holds_files
 from latentgen.model import Model
 from latentgen.nn.hardware import choose_device, in_batches
 from latentgen.prompts import Prompt, make_prompt
 from latentgen.proposer import Proposer
 from latentgen.ranking.ranker import Ranker
-from latentgen.storage.folder import load_trained, save_model
+from latentgen.storage.folder import empty_folder, load_trained, save_model, shareable
 from latentgen.writer import Writer
 
 logger = logging.getLogger(__name__)
 
 MOST_CANDIDATES = 100
-_SAMPLING_SETTINGS = {"temperature", "top_k", "top_p"}
+_SAMPLING_SETTINGS = {"temperature", "top_k", "top_p", "min_p"}
 
 
 class Plan(NamedTuple):
@@ -44,20 +42,22 @@ class Responder:
         self.model, self.blueprint, self.language = model, model.blueprint, model.blueprint.language
         self.proposer, self.writer = Proposer(model), Writer(model)
         self.ranker = Ranker(model.blueprint.lexicon, model.blueprint.latent)
+        if selector := model.selector:
+            self.ranker.embed = lambda texts: selector.embed(texts, model.device)
 
     @classmethod
     def from_pretrained(cls, model: str | Path, device: str | None = None) -> Self:
         """Open a model folder or a Hugging Face Hub id, on a GPU if there is one."""
         loaded = load_trained(model)
         with report_resource_errors(model):
-            return cls(loaded.to(choose_device(device)))
+            return cls(loaded.place(choose_device(device)))
 
-    def save_pretrained(self, folder: str | Path) -> None:
-        """Write the model alone, without the files of its run, to a new or empty folder."""
-        folder = local_path(folder)
-        if holds_files(folder):
-            raise UserError(f"{folder} already holds files, which saving might overwrite. Give a new or empty folder.")
-        save_model(self.model, folder)
+    def save_pretrained(self, folder: str | Path, *, with_pairs: bool = False) -> None:
+        """Write the model alone, without the files of its run, to a new or empty folder.
+
+        The training pairs that a language model takes its examples from are left out, unless `with_pairs`.
+        """
+        save_model(self.model, empty_folder(folder), shareable(self.blueprint, with_pairs))
 
     def generate(
         self,
@@ -125,7 +125,7 @@ class Responder:
         every_ban = [*own.decoding.banned, *config.banned, *([banned] if isinstance(banned, str) else banned)]
         config = configure(config, {"banned": every_ban}) if every_ban else config
         forced = self.proposer.parse(pattern, like, config)
-        method = METHODS[config.method](config, n, bool(model.predictor), bool(forced), bool(own.generator.unguided))
+        method = METHODS[config.method](config, n, bool(model.predictor), bool(forced), model.generator.writes_freely)
         if not method.samples and (unused := sorted(_SAMPLING_SETTINGS.intersection(named))):
             logger.warning("%s has no effect without method=sample.", unused[0])
         if model.predictor and model.stage == "generator" and not forced:
@@ -158,7 +158,7 @@ class Responder:
         return self.ranker.rank(prompts, drafts, n, method.config) if method.ranks else self.ranker.first(drafts, n)
 
     def _draft(self, prompts: Sequence[Prompt], lacking: Sequence[int], round_: Round, plan: Plan) -> list[list[Draft]]:
-        posts = self.model.generator.encode([prompt.tokens for prompt in prompts])
+        posts = self.model.encode([prompt.tokens for prompt in prompts], (prompt.text for prompt in prompts))
         proposals = self.proposer.propose(posts, round_.latents, plan.method.config, plan.forced)
         searches = round_.searches(proposals.log_probs.shape[1], lacking)
         return self.writer.write(prompts, posts, proposals, searches, plan.method)

@@ -1,7 +1,7 @@
 """Write: drafts that follow the proposed latents, within the constraints."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
 from itertools import chain
 from typing import NamedTuple
@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from latentgen.candidate import FREE, Draft, Latent, Reply
+from latentgen.candidate import FREE, Draft, Latent, Reply, Source
 from latentgen.config import DecodingConfig
 from latentgen.decoding.bans import Bans, bans_of
 from latentgen.decoding.constraints import Constraints
-from latentgen.decoding.finishing import exact_text, whole_sentences
+from latentgen.decoding.finishing import exact_text, invents_detail, whole_sentences
 from latentgen.decoding.methods import Method, Search
 from latentgen.decoding.search import Hypothesis, search
 from latentgen.decoding.strategies import NOISE, Beam, Sample
 from latentgen.generators.base import EncodedPosts
+from latentgen.latents.base import Writing
 from latentgen.model import Model
 from latentgen.nn.hardware import replies_that_fit
 from latentgen.nn.packing import owners
@@ -35,11 +36,16 @@ _ROWS_ON_CPU, _ROWS_ON_GPU = 768, 16_384  # replies being written at once
 class _Written(NamedTuple):
     """A draft that is still tokens."""
 
-    tokens: tuple[int, ...]
+    tokens: Tokens
     log_prob: float
-    latent: Latent
-    latent_log_prob: float
-    behind: float
+    choices: Sequence[tuple[Latent, float]]  # it follows one of these latents, each with its log-probability
+    behind: float = 0.0
+    prior: float = 0.0
+    source: Source = "written"
+
+    @property
+    def is_free(self) -> bool:
+        return not self.choices[0][0]
 
 
 class Writer:
@@ -60,6 +66,10 @@ class Writer:
         written = [list(chain(*groups)) for groups in zip(*found, strict=True)]
         if method.ranks:
             written = self._rescore(posts, written, method.config, freely=method.unguided and not method.forced)
+            if posts.shortlists and method.config.sources == "any" and not method.forced and not searches[0].turn:
+                written = list(map(list.__add__, written, self._selected(posts, proposals, method)))
+            if method.config.relevance_weight:
+                written = self._with_priors(written)
         drafts = [self._finish_all(prompt, group, method) for prompt, group in zip(prompts, written, strict=True)]
         if any(each.samples for each in searches):
             return drafts
@@ -73,13 +83,17 @@ class Writer:
         latents: Sequence[Latent],
         strategy: Beam | Sample,
         config: DecodingConfig,
+        choices: Sequence[Sequence[Latent]] | None = None,
     ) -> list[list[Hypothesis]]:
-        """The hypotheses of that many requests for each post. Each request has a latent."""
+        """The hypotheses of that many requests for each post. Each has a latent, or may follow any of its `choices`."""
         generator, device, free = self.generator, self.model.device, self._search_lengths(config)
         slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.tokens], counts).tolist()
         exact = [len(latent) * generator.ends_with_pattern for latent in latents]  # a word for each tag
         lengths = [range(words, words + 1) if words else free for words in exact]
-        further = self.blueprint.latent.constraints(latents, self.blueprint.tokenizer, device)
+        choices = choices or [[latent] if latent else [] for latent in latents]
+        further = self.blueprint.latent.constraints(
+            choices, Writing(self.blueprint.tokenizer, self.blueprint.lexicon), device
+        )
         further += [self._bans(config).constraint(device)] if config.banned else []
         constraints = Constraints(self.rules, config, lengths, slots, further, generator.most_tokens)
         return search(EagerState(generator, generator.prefill_inputs(posts, counts, latents)), constraints, strategy)
@@ -99,7 +113,11 @@ class Writer:
 
     def posts_at_once(self, rows_for_each: int) -> int:
         on_cpu = self.model.device.type == "cpu"
-        rows = round(_ROWS_ON_CPU * self.model.workload_scale) if on_cpu else self._rows_on_gpu
+        rows = (
+            (self.generator.most_rows or round(_ROWS_ON_CPU * self.model.workload_scale))
+            if on_cpu
+            else self._rows_on_gpu
+        )
         return max(1, rows // rows_for_each)
 
     @cached_property
@@ -107,7 +125,7 @@ class Writer:
         """Measured once, since only requests with equal plans are answered together."""
         return replies_that_fit(
             self.model.device,
-            round(_ROWS_ON_GPU * self.model.workload_scale),
+            self.generator.most_rows or round(_ROWS_ON_GPU * self.model.workload_scale),
             weights=self.model.generator_size,
             width=self.generator.width,
             vocabulary=len(self.blueprint.tokenizer),
@@ -119,21 +137,37 @@ class Writer:
         self, prompts: Sequence[Prompt], posts: EncodedPosts, proposals: Proposals, plan: Search, config: DecodingConfig
     ) -> list[list[_Written]]:
         """A post's requests go round its latents, so that its first replies are under different ones."""
-        if plan.sketches:  # the predictor has no view of a sketch's pattern, so it counts as the last one proposed
-            proposals = Proposals([FREE] * len(prompts), proposals.log_probs[:, -1:])
-        per_post, log_probs = proposals.log_probs.shape[1], proposals.log_probs.flatten().tolist()
-        counts = plan.samples or [per_post] * len(prompts)
+        proposed, pooled = _by_post(proposals), plan.pooled and self.blueprint.latent.holds_to_any
+        counts = plan.samples or list(map(len, proposed))
         strategy: Beam | Sample = Beam(plan.beam)
         if plan.samples:
             noise = _noise(prompts, counts, plan.turn).to(self.model.device)
-            strategy = Sample(config.temperature, noise, config.top_k, config.top_p)
-        places = [post * per_post + i % per_post for post, count in enumerate(counts) for i in range(count)]
-        latents = [proposals.latents[place] for place in places]
+            strategy = Sample(config.temperature, noise, config.top_k, config.top_p, config.min_p)
+        requests = [
+            (post, _sketch(own) if i >= count - plan.sketches else own if pooled else [own[i % len(own)]])
+            for post, (own, count) in enumerate(zip(proposed, counts, strict=True))
+            for i in range(count)
+        ]
+        latents = [own[0][0] for _, own in requests]
+        choices = [[latent for latent, _ in own if latent] for _, own in requests] if pooled else None
         written: list[list[_Written]] = [[] for _ in counts]
-        for place, found in zip(places, self.decode(posts, counts, latents, strategy, config), strict=True):
-            given = proposals.latents[place], log_probs[place]
-            written[place // per_post] += [_Written(*each, *given, found[0].log_prob - each.log_prob) for each in found]
+        for (post, own), found in zip(
+            requests, self.decode(posts, counts, latents, strategy, config, choices), strict=True
+        ):
+            written[post] += [_Written(*each, own, found[0].log_prob - each.log_prob) for each in found]
         return written
+
+    def _selected(self, posts: EncodedPosts, proposals: Proposals, method: Method) -> list[list[_Written]]:
+        """Replies from each post's shortlist, as drafts. Not those in its prompt, which would seem too likely."""
+        first, encode = self.blueprint.config.generator.examples, self.blueprint.tokenizer.encode_reply
+        chosen = (pairs[first : first + method.config.selected] for pairs in posts.shortlists)
+        tables = self._log_probs(
+            posts.tokens, [[tuple(encode([pair.reply], {})) for pair in pairs] for pairs in chosen]
+        )
+        return [
+            [_Written(tokens, log_prob, _sketch(own), source="selected") for tokens, log_prob in table.items()]
+            for table, own in zip(tables, _by_post(proposals), strict=True)
+        ]
 
     def _rescore(
         self, posts: EncodedPosts, written: list[list[_Written]], config: DecodingConfig, freely: bool
@@ -146,34 +180,50 @@ class Writer:
         def own(each: _Written) -> float:
             return each.log_prob + self.rules.repeat_cost(each.tokens, config)
 
-        if not freely:
+        if not (freely and self.generator.reads_latent):
             return [[_Written(each.tokens, own(each), *each[2:]) for each in group] for group in written]
-        known = [{each.tokens: own(each) for each in group if not each.latent} for group in written]
-        replies = [
-            list(dict.fromkeys(each.tokens for each in group if each.tokens not in table))
+        known = [{each.tokens: own(each) for each in group if each.is_free} for group in written]
+        unknown = [
+            [each.tokens for each in group if each.tokens not in table]
             for group, table in zip(written, known, strict=True)
         ]
-        if sizes := [len(reply) + 1 for group in replies for reply in group]:
-            by_token = self.generator(posts.tokens, replies, [FREE] * len(sizes))
-            by_reply = by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token)
-            totals = iter(by_reply.tolist())
-            for table, group in zip(known, replies, strict=True):
-                table.update(zip(group, totals, strict=False))
+        tables = map(dict.__or__, known, self._log_probs(posts.tokens, unknown))
         return [
             [_Written(each.tokens, table[each.tokens], *each[2:]) for each in group]
-            for group, table in zip(written, known, strict=True)
+            for group, table in zip(written, tables, strict=True)
         ]
+
+    def _with_priors(self, written: list[list[_Written]]) -> list[list[_Written]]:
+        nothing = self.blueprint.tokenizer.encode_post([[]], 2)[0]
+        tables = self._log_probs([nothing] * len(written), [[each.tokens for each in group] for group in written])
+        return [
+            [each._replace(prior=table[each.tokens]) for each in group]
+            for group, table in zip(written, tables, strict=True)
+        ]
+
+    def _log_probs(self, posts: Sequence[Tokens], replies: Sequence[Iterable[Tokens]]) -> list[dict[Tokens, float]]:
+        """That of each of each post's replies, without a latent."""
+        distinct, most = [list(dict.fromkeys(group)) for group in replies], self.generator.most_tokens
+        if not (sizes := [len(reply[:most]) + 1 for group in distinct for reply in group]):
+            return [{} for _ in posts]
+        by_token = self.generator(posts, distinct, [FREE] * len(sizes))
+        totals = iter(by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token).tolist())
+        return [dict(zip(group, totals, strict=False)) for group in distinct]
 
     def _finish_all(self, prompt: Prompt, written: Sequence[_Written], method: Method) -> list[Draft]:
         most, searched = self.blueprint.lengths(method.config)[-1], self._search_lengths(method.config)[-1]
         finish, accepts, drafts = cache(partial(self._finish, prompt, method)), self.blueprint.latent.accepts, []
-        for tokens, log_prob, latent, latent_log_prob, behind in written:
-            guided = bool(latent) and self.generator.ends_with_pattern
+        for tokens, log_prob, choices, behind, prior, source in written:
+            guided = bool(choices[0][0]) and self.generator.ends_with_pattern
             cut = len(tokens) > most and self.rules.count_words(tokens) >= (most + 1 if guided else searched)
             reply, share = finish(tokens, cut)
-            if reply and accepts(latent, reply):
-                latent = latent[: len(reply.words)] if guided and share < 1 else latent
-                drafts.append(Draft(reply, share * log_prob, latent, latent_log_prob, behind))
+            for latent, latent_log_prob in choices:
+                if reply and accepts(latent, reply):
+                    latent = latent[: len(reply.words)] if guided and share < 1 else latent
+                    drafts.append(
+                        Draft(reply, share * log_prob, latent, latent_log_prob, behind, share * prior, source)
+                    )
+                    break
         return drafts
 
     def _finish(self, prompt: Prompt, method: Method, tokens: Tokens, cut: bool) -> tuple[Reply | None, float]:
@@ -193,6 +243,8 @@ class Writer:
         text = reply.text if learned is None else exact_text(reply.text, learned, prompt.spans, prompt.details)
         if not text or len(reply.words) < config.min_words or (config.banned and self._bans(config).found_in(text)):
             return None, 0.0
+        if self.generator.is_language_model and invents_detail(reply.text, prompt.text, self.blueprint.masker):
+            return None, 0.0
         return Reply(text, *reply[1:]), len(reply.words) / written
 
     def _reply(self, text: str, tag: bool) -> Reply:
@@ -207,6 +259,16 @@ class Writer:
         lengths = self.blueprint.lengths(config)
         # A pretrained tokenizer's count takes each part of a link or a number for a word.
         return range(lengths.start, lengths.stop + 1 + self.rules.counts_at_start * lengths.stop // 2)
+
+
+def _by_post(proposals: Proposals) -> list[list[tuple[Latent, float]]]:
+    latents = iter(proposals.latents)
+    return [[(next(latents), log_prob) for log_prob in row] for row in proposals.log_probs.tolist()]
+
+
+def _sketch(proposed: Sequence[tuple[Latent, float]]) -> list[tuple[Latent, float]]:
+    """The predictor has no view of a sketch's pattern, so it counts as the last one proposed."""
+    return [(FREE, proposed[-1][1])]
 
 
 def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tensor:

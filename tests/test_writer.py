@@ -58,7 +58,7 @@ def test_the_plain_and_the_default_model_rank_on_the_same_likelihood(kind, no_re
     prompts, posts = encoded(model, "The")
     proposals = Proposals([("NN",) * 4 if has_latent else FREE], torch.zeros(1, 1))
     monkeypatch.setattr(Writer, "_finish_all", lambda self, prompt, written, method: written)
-    searches = [Search(beam=12), Search([40], sketches=True)]
+    searches = [Search(beam=12), Search([40], sketches=40)]
     (written,) = Writer(model).write(prompts, posts, proposals, searches, Mbr(config, 1, has_latent, False, has_latent))
     ended = [each for each in written if model.rules.count_words(each.tokens) <= 6]
     assert any(len(set(each.tokens)) < len(each.tokens) for each in ended if not each.latent)

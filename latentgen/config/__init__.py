@@ -2,4 +2,4 @@
 
 from latentgen.config.parsing import configure, flatten, given_settings, parse_assignments, parse_yaml
 from latentgen.config.resolution import Choices, read_settings, resolve, round_size
-from latentgen.config.schema import Config, DecodingConfig, GeneratorConfig, Section, StageName
+from latentgen.config.schema import FROM_SCRATCH, Config, DecodingConfig, GeneratorConfig, Section, StageName

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+FROM_SCRATCH = "none"
 StageName = Literal["generator", "predictor", "joint"]
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -13,7 +14,14 @@ class Section(BaseModel):
 
 
 class GeneratorConfig(Section):
-    pretrained: str | None = Field(None, description="A Hugging Face encoder-decoder to start from, by id or folder.")
+    pretrained: str | None = Field(
+        None, description="A Hugging Face model to start from, by id or folder; `none` trains from scratch."
+    )
+    lora_rank: int = Field(16, ge=0, description="Of a language model's adapter; 0 tunes all its weights.")
+    examples: int = Field(2, ge=0, le=16, description="Training pairs that a language model reads before each post.")
+    gradient_checkpointing: bool | None = Field(
+        None, description="Recompute a language model's activations to save memory; on from 4 billion parameters."
+    )
     append_tags: bool = Field(False, description="Put a pattern after the post, as the paper does, not in the decoder.")
     unguided: float | None = Field(
         None, ge=0, lt=1, description="Share of replies trained without their pattern, so that the model can sketch."
@@ -35,6 +43,11 @@ class GeneratorConfig(Section):
     max_epochs: int = Field(40, ge=1, description="Under `minutes`, the generator stage ends after this many passes.")
     weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
 
+    @property
+    def base(self) -> str | None:
+        """The pretrained model's name; None from scratch."""
+        return None if self.pretrained == FROM_SCRATCH else self.pretrained
+
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
         if self.width is not None and self.width % self.heads:
@@ -47,7 +60,7 @@ class PredictorConfig(Section):
     by_length: bool = Field(True, description="Take the commonest patterns of each length, not the commonest overall.")
     encoder: str = Field(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        description="The Hugging Face model that embeds replies, for the `sentence` latent.",
+        description="The Hugging Face model that embeds text, for `sentence` and for a language model's examples.",
     )
     batch_posts: int = Field(64, ge=1, description="Posts in a batch.")
     learning_rate: float = Field(2e-3, gt=0, description="Peak rate.")
@@ -77,10 +90,17 @@ class DecodingConfig(Section):
     )
     drafts: int = Field(16, ge=1, le=1024, description="Latents that `mbr` tries for each post; at least 3n.")
     beam: int = Field(2, ge=1, le=64, description="Replies for each latent. A plain model samples as many in all.")
-    sketches: float = Field(0.5, ge=0, le=0.9, description="Share of `mbr`'s drafts that choose their own pattern.")
+    sketches: float = Field(0.5, ge=0, le=1, description="Share of `mbr`'s drafts that choose their own pattern.")
+    search: Literal["beam", "sample"] = Field("beam", description="How `mbr` writes drafts under the proposed latents.")
+    choices: int = Field(64, ge=1, le=2048, description="Proposed patterns, of which a sampled draft may follow any.")
+    selected: int = Field(0, ge=0, le=24, description="Replies to similar training posts that `mbr` ranks as they are.")
+    sources: Literal["written", "any"] = Field("any", description="`written` allows no selected reply as a candidate.")
     temperature: float = Field(0.7, ge=0.05, description="For sampling.")
     top_k: int | None = Field(None, ge=1, description="Sample among this many of the likeliest tokens; all if null.")
     top_p: float = Field(1.0, gt=0, le=1, description="Sample among the likeliest tokens that add up to this share.")
+    min_p: float = Field(
+        0.0, ge=0, lt=1, description="Sample no token below this share of the likeliest's probability."
+    )
     min_words: int = Field(1, ge=1, description="Shortest reply, counting punctuation marks as words.")
     max_words: int | None = Field(None, ge=1, description="Longest reply; `generator.max_reply_words` if null.")
     banned: Texts = Field([], description="Words or phrases that never appear, in any case.")
@@ -88,6 +108,10 @@ class DecodingConfig(Section):
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a token already used.")
     pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
     likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
+    relevance_weight: float = Field(
+        0.0, description="Rank by how much likelier the post makes the reply, for each word."
+    )
+    misspelt_weight: float = Field(1.0, description="Rank down a reply with a word that corpus and post both lack.")
     generic_weight: float = Field(1.8, description="Rank down a reply made of words that any reply has.")
     phrase_weight: float = Field(
         0.12, description="Rank down a reply made of common word pairs; 0.07 without a latent."
@@ -95,9 +119,10 @@ class DecodingConfig(Section):
     stock_weight: float = Field(0.04, description="Rank down a reply by how often the corpus has it.")
     consensus_weight: float = Field(2.0, description="Rank by mean F1 with the post's other drafts.")
     echo_weight: float = Field(0.6, description="Rank down a reply that repeats the post.")
-    variety_weight: float = Field(
-        1.0, description="Among several candidates, prefer those that cover the other drafts."
+    selection: Literal["coverage", "difference"] = Field(
+        "coverage", description="Further candidates cover the other drafts' words, or differ in meaning and shape."
     )
+    variety_weight: float = Field(1.0, description="How much that counts, against a candidate's own score.")
 
     @model_validator(mode="after")
     def _limits_in_order(self) -> Self:
@@ -137,5 +162,5 @@ class Config(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if sum(budget is not None for budget in (self.minutes, self.steps, self.epochs)) > 1:
-            raise ValueError("give a budget in minutes, in steps or in epochs, not in two of them")
+            raise ValueError("give the budget in one of minutes, steps and epochs")
         return self

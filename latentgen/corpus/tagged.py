@@ -28,6 +28,11 @@ class TaggedBag(NamedTuple):
     turns: list[list[str]]  # the words of the post, then of each earlier turn, latest first
     replies: list[Tagged]
 
+    @property
+    def text(self) -> Bag:
+        post, *earlier = map("".join, self.turns)
+        return Bag(post, tuple(reply.text for reply in self.replies), tuple(reversed(earlier)))
+
 
 def turns_of(bag: Bag) -> list[str]:
     return [bag.post, *reversed(bag.context)]

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 
+from latentgen.corpus.bags import Bag
 from latentgen.text.language import Language
-from latentgen.text.masking import unmask
+from latentgen.text.masking import Masker, details_in, unmask
 from latentgen.text.sentences import split_sentences
 from latentgen.text.spans import MASK, amount_of, find_spans, price_form, replace_spans, span_texts
 
@@ -36,6 +37,15 @@ def exact_text(
             return None
     unmasked = unmask(text, details)
     return unmasked and _set_off_links(unmasked)
+
+
+def invents_detail(text: str, read: Bag, masker: Masker | None) -> bool:
+    """Whether a masked reply has a name or another private detail that neither its post nor the corpus gave it."""
+    if masker is None:
+        return False
+    text, details = details_in(text, masker.language)
+    found = (text[each.start : each.end] for each in details if not each.keys <= masker.public)
+    return any(not MASK.search(each) and not any(each in turn for turn in (read.post, *read.context)) for each in found)
 
 
 def _set_off_links(text: str) -> str:

@@ -19,7 +19,8 @@ class Search(NamedTuple):
 
     samples: Sequence[int] = ()
     beam: int = 1
-    sketches: bool = False  # written without a latent
+    sketches: int = 0  # of each post's samples, written without a latent
+    pooled: bool = False  # a sample may follow any of the latents, where their kind can hold it so
     turn: int = 0  # each has other random numbers
 
 
@@ -93,7 +94,7 @@ class Sampling(Method):
 
 
 class Mbr(Method):
-    """Many drafts, to be ranked: a beam under each latent and some sketches, or samples if there are no latents."""
+    """Many drafts, to be ranked: a beam under each latent and some sketches, or else only samples."""
 
     ranks = True
 
@@ -103,7 +104,12 @@ class Mbr(Method):
 
     @property
     def samples(self) -> bool:
-        return not self.has_predictor or self._sketched > 0
+        return not self.has_predictor or self._sketched > 0 or self._all_sampled
+
+    @property
+    def _all_sampled(self) -> bool:
+        """One search then writes every draft, which suits a large model. A given latent is better served by a beam."""
+        return self.config.search == "sample" and not self.forced
 
     @property
     def _sketched(self) -> int:
@@ -111,14 +117,21 @@ class Mbr(Method):
         return int(self.config.sketches * self.drafts) if self.unguided and not self.forced else 0
 
     def rounds(self) -> list[Round]:
-        return [Round(self.drafts - self._sketched, self.drafts * self.config.beam, self._searches), self._wider_beam()]
+        if self._all_sampled:
+            turns = (partial(self._samples, turn) for turn in range(_FURTHER_SAMPLINGS))
+            return [*(Round(self.config.choices, self.drafts, turn) for turn in turns), self._wider_beam()]
+        latents = max(1, self.drafts - self._sketched)
+        return [Round(latents, self.drafts * self.config.beam, self._searches), self._wider_beam()]
+
+    def _samples(self, turn: int, latents: int, lacking: Sequence[int]) -> list[Search]:
+        return [Search([self.drafts] * len(lacking), sketches=self._sketched, pooled=True, turn=turn)]
 
     def _searches(self, latents: int, lacking: Sequence[int]) -> list[Search]:
         beam, sketched, posts = self.config.beam, self._sketched, len(lacking)
         if not self.has_predictor:
             return [Search([self.drafts * beam] * posts)]
         guided = Search(beam=max(beam, ceil((self.drafts - sketched) / latents)))
-        return [guided, Search([sketched * beam] * posts, sketches=True)] if sketched else [guided]
+        return [guided, Search([sketched * beam] * posts, sketches=sketched * beam)] if sketched else [guided]
 
 
 METHODS: dict[str, type[Method]] = {"mbr": Mbr, "greedy": Greedy, "beam": BeamSearch, "sample": Sampling}

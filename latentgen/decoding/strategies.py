@@ -42,11 +42,12 @@ class Sample:
     noise: Tensor  # [requests, any even number], uniform
     top_k: int | None = None
     top_p: float = 1.0
+    min_p: float = 0.0
     width = 1
 
     @property
     def decides_early(self) -> bool:
-        return self.temperature <= 1 and not self._truncates
+        return self.temperature <= 1 and not self._truncates and not self.min_p
 
     @property
     def _truncates(self) -> bool:
@@ -54,6 +55,8 @@ class Sample:
 
     def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
         side, draw = self._draws(request, step)
+        if self.min_p:
+            probs = probs * (probs >= self.min_p * probs.amax(-1, keepdim=True))
         if self._truncates:
             likeliest, tokens = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
             cumulative = self._temper(likeliest, likeliest[:, :1]).cumsum_(-1)

@@ -3,10 +3,15 @@
 from latentgen.config import GeneratorConfig
 from latentgen.errors import UserError
 from latentgen.generators.base import Generator
+from latentgen.generators.causal_lm import CausalLMGenerator
 from latentgen.generators.scratch import ScratchGenerator
 from latentgen.generators.seq2seq import Seq2SeqGenerator
 
-GENERATORS: dict[str, type[Generator]] = {"scratch": ScratchGenerator, "seq2seq": Seq2SeqGenerator}
+GENERATORS: dict[str, type[Generator]] = {
+    "scratch": ScratchGenerator,
+    "seq2seq": Seq2SeqGenerator,
+    "causal_lm": CausalLMGenerator,
+}
 
 
 def choose_generator(settings: GeneratorConfig) -> str:
@@ -14,4 +19,7 @@ def choose_generator(settings: GeneratorConfig) -> str:
     for name, kind in GENERATORS.items():
         if kind.accepts(settings):
             return name
-    raise UserError(f"generator.pretrained={settings.pretrained} is not an encoder-decoder, such as T5, mT5 or BART.")
+    raise UserError(
+        f"generator.pretrained={settings.pretrained} is neither a causal language model, such as SmolLM2, Qwen or "
+        "Llama, nor an encoder-decoder, such as T5, mT5 or BART."
+    )

@@ -7,12 +7,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from latentgen.candidate import Latent, LatentForm
+from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.nn.packing import Sequences
 from latentgen.runtimes.base import Decoder
 from latentgen.text.tokenizer import Tokenizer, Tokens
+
+_SCRATCH_ONLY = "width layers heads vocabulary_size dropout append_tags unguided optimizer"
+SCRATCH_ONLY = tuple(f"generator.{name}" for name in _SCRATCH_ONLY.split())
+LANGUAGE_MODEL_ONLY = ("generator.lora_rank", "generator.examples", "generator.gradient_checkpointing")
 
 
 class EncodedPosts(NamedTuple):
@@ -21,6 +25,7 @@ class EncodedPosts(NamedTuple):
     tokens: Sequence[Tokens]
     sequences: Sequences
     states: Tensor  # [T, D]
+    shortlists: Sequence[Sequence[Pair]] = ()  # each post's, where the model has a selector
 
 
 class Conditioning(Protocol):
@@ -41,6 +46,14 @@ class Origin(NamedTuple):
     model: nn.Module | None = None
 
 
+class Machine(NamedTuple):
+    """What a new generator will be trained on."""
+
+    bf16: bool
+    device: torch.device
+    processes: int
+
+
 class Workload(NamedTuple):
     """What a generator's default sizes follow."""
 
@@ -50,6 +63,7 @@ class Workload(NamedTuple):
     processes: int
     threads: int  # of each
     card_bytes: int | None  # None on a CPU
+    joint_seconds: float | None = None  # for the joint stage, if it would share a budget in minutes
 
 
 class Generator(nn.Module, Decoder, ABC):
@@ -57,11 +71,14 @@ class Generator(nn.Module, Decoder, ABC):
 
     tokenizer_class: ClassVar[Callable[..., Tokenizer]]
     unused_settings: ClassVar[Choices] = Choices()
+    is_language_model: ClassVar[bool] = False  # which reads selected examples, and knows more than the corpus
 
     width: int
     description: str  # for the log and the model card
     most_tokens: int | None = None  # in a reply, where positions set a limit
     ends_with_pattern = False  # or else it writes END, as it does without a pattern
+    reads_latent = True  # or else only constraints hold it to one
+    writes_freely = False  # it has also learned to write without its latent
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,8 +91,8 @@ class Generator(nn.Module, Decoder, ABC):
         """Whether this is the kind of generator that the settings ask for."""
 
     @classmethod
-    def open(cls, settings: GeneratorConfig, replies: Sequence[str]) -> Origin:
-        """Load what a new generator starts from, and refuse it if it does not suit these replies."""
+    def open(cls, settings: GeneratorConfig, replies: Sequence[str], machine: Machine) -> Origin:
+        """Load what a new generator starts from, and refuse it if it does not suit these replies or this machine."""
         return Origin()
 
     @classmethod
@@ -96,6 +113,13 @@ class Generator(nn.Module, Decoder, ABC):
         """Take the weights of an earlier run's generator."""
         self.load_state_dict(weights)
 
+    def set_precision(self, bf16: bool, training: bool) -> None:
+        """Cast any weights that are not kept in fp32."""
+
+    def with_examples(self, post: Tokens, examples: Sequence[tuple[str, str]]) -> Tokens:
+        """The post's tokens, with as many of these posts and replies as the generator reads."""
+        return post
+
     def unstored_weights(self) -> set[str]:
         """Names that no model folder or checkpoint holds: tied weights, or a base that the constructor loads."""
         return set()
@@ -103,6 +127,11 @@ class Generator(nn.Module, Decoder, ABC):
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         """The weights that are trained, under their optimizer's name: `muon` or `adamw`."""
         return {"adamw": [parameter for parameter in self.parameters() if parameter.requires_grad]}
+
+    @property
+    def most_rows(self) -> int | None:
+        """The replies that it should write at once, if its size does not tell."""
+        return None
 
     @property
     def device(self) -> torch.device:

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from latentgen.candidate import Latent, LatentForm
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
-from latentgen.generators.base import Conditioning, EncodedPosts, Generator, Origin, Workload
+from latentgen.generators.base import LANGUAGE_MODEL_ONLY, Conditioning, EncodedPosts, Generator, Origin, Workload
 from latentgen.generators.scratch_sizes import choose_sizes
 from latentgen.nn.output import BandedSoftmax, Bands, Outputs
 from latentgen.nn.packing import Sequences, View, owners
@@ -66,6 +66,7 @@ class Memory(NamedTuple):
 
 class ScratchGenerator(Generator):
     tokenizer_class = BpeTokenizer
+    unused_settings = Choices("a model that is trained from scratch", unused=LANGUAGE_MODEL_ONLY)
     ends_word: Tensor
 
     def __init__(self, config: GeneratorConfig, tokenizer: BpeTokenizer, latent: Conditioning, _: None = None) -> None:
@@ -78,7 +79,7 @@ class ScratchGenerator(Generator):
         self.width, self.tokenizer, self.max_post_pieces = width, tokenizer, config.max_post_pieces
         self.appends_tags = follows == "tags" and config.append_tags
         self.ends_with_pattern = follows == "tags" and not config.append_tags
-        self.reads_sentence = follows == "sentence"
+        self.reads_sentence, self.writes_freely = follows == "sentence", bool(config.unguided)
 
         self.embedding = nn.Embedding(len(tokenizer), width)
         appended = (config.max_reply_words + 1) * self.appends_tags
@@ -106,7 +107,7 @@ class ScratchGenerator(Generator):
 
     @classmethod
     def accepts(cls, settings: GeneratorConfig) -> bool:
-        return not settings.pretrained
+        return not settings.base
 
     @classmethod
     def defaults(cls, config: Config, origin: Origin, workload: Workload, form: LatentForm | None) -> Choices:

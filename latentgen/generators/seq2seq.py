@@ -11,15 +11,23 @@ from torch.nn import functional as F
 from latentgen.candidate import Latent, LatentForm
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.errors import UserError
-from latentgen.generators.base import Conditioning, EncodedPosts, Generator, Origin, Workload
+from latentgen.generators.base import (
+    LANGUAGE_MODEL_ONLY,
+    SCRATCH_ONLY,
+    Conditioning,
+    EncodedPosts,
+    Generator,
+    Machine,
+    Origin,
+    Workload,
+)
 from latentgen.nn.packing import Sequences, pad
-from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained
+from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
 from latentgen.runtimes.base import FullDistribution
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 from latentgen.text.tokenizer import END, RESERVED, Tokens, check_coverage
 
 _SETTING = "generator.pretrained"
-_SCRATCH_ONLY = "width layers heads vocabulary_size dropout append_tags unguided optimizer".split()
 _PAIRS_ON_CPU, _PAIRS_ON_GPU = 16, 128  # padded together; more would waste a CPU, and fill a GPU with logits
 _LONGEST_SOURCE = 2048  # tokens, for a model whose positions set no limit
 
@@ -38,7 +46,7 @@ class Memory(NamedTuple):
 
 class Seq2SeqGenerator(Generator):
     tokenizer_class = PretrainedTokenizer
-    unused_settings = Choices("a pretrained generator", unused=tuple(f"generator.{name}" for name in _SCRATCH_ONLY))
+    unused_settings = Choices("a pretrained generator of this kind", unused=SCRATCH_ONLY + LANGUAGE_MODEL_ONLY)
 
     def __init__(
         self,
@@ -61,17 +69,15 @@ class Seq2SeqGenerator(Generator):
 
     @classmethod
     def accepts(cls, settings: GeneratorConfig) -> bool:
-        name = settings.pretrained
+        name = settings.base
         return bool(name and load_pretrained("AutoConfig", name, _SETTING).is_encoder_decoder)
 
     @classmethod
-    def open(cls, settings: GeneratorConfig, replies: Sequence[str]) -> Origin:
+    def open(cls, settings: GeneratorConfig, replies: Sequence[str], machine: Machine) -> Origin:
         """An unsuitable tokenizer is refused before the weights are fetched."""
         name = settings.pretrained or ""
         loaded = load_pretrained("AutoTokenizer", name, _SETTING)
-        if getattr(loaded, "backend_tokenizer", None) is None:
-            raise UserError(f"{_SETTING}={name} has no tokeniser that the `tokenizers` library can run.")
-        tokenizer = PretrainedTokenizer(loaded.backend_tokenizer.to_str())
+        tokenizer = PretrainedTokenizer(tokenizer_json(loaded, name, _SETTING))
         check_coverage(tokenizer, replies, name, "Choose a model for this language, such as google/mt5-small.")
         model = load_pretrained("AutoModelForSeq2SeqLM", name, _SETTING, dtype=torch.float32)
         marks = {"decoder_start_token_id": _start_token(model, loaded), "eos_token_id": _end_token(model, loaded)}

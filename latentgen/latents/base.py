@@ -1,18 +1,18 @@
 """The interface of a kind of latent. A `Latent` is one pattern or sentence; a kind has all the code for them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import torch
 
-from latentgen.candidate import Candidate, Draft, Latent, LatentForm, Reply
+from latentgen.candidate import Candidate, Draft, Latent, LatentForm, Pair, Reply
 from latentgen.config import Config, StageName, round_size
 from latentgen.decoding.constraints import Constraint
 from latentgen.errors import UserError
 from latentgen.predictors.base import Predictor
 from latentgen.text.language import Language, Tagged
-from latentgen.text.tokenizer import Tokenizer
+from latentgen.text.lexicon import Lexicon
 
 Labeller = Callable[[Tagged], Latent]
 _OPTIONAL_SETTINGS = ("predictor.by_length", "predictor.encoder", "generator.append_tags", "generator.unguided")
@@ -24,6 +24,14 @@ class Inventory(NamedTuple):
     tags: Sequence[str] = ()
     candidates: Sequence[Latent] = ()  # the K latents
     examples: Sequence[str] = ()  # a training reply for each, or none
+    words: Mapping[str, str] = {}  # the tag of each, for a language with no tagger
+
+
+class Writing(NamedTuple):
+    """What a constraint may know of the model."""
+
+    tokenizer: Any
+    lexicon: Lexicon
 
 
 class LatentKind(ABC):
@@ -32,12 +40,14 @@ class LatentKind(ABC):
     settings: ClassVar[tuple[str, ...]] = ()  # those of `_OPTIONAL_SETTINGS` that it reads
     shares_generator_with: ClassVar[tuple[str, ...]] = ()  # the kinds that a warm start may change it to
     needs_tags: ClassVar[bool] = False  # on every training reply
+    holds_to_any: ClassVar[bool] = False  # its constraints can hold a reply to any one of several latents
+    chooses_pairs: ClassVar[bool] = False  # its latents are on the selector's shortlist
 
     deviation_name: str | None = None  # under which the joint stage logs `deviation`
 
     def __init__(self, inventory: Inventory, language: Language) -> None:
         self.tags, self.candidates, self.examples = list(inventory.tags), list(inventory.candidates), inventory.examples
-        self.language = language
+        self.words, self.language = inventory.words, language
 
     @classmethod
     def unused_settings(cls) -> tuple[str, ...]:
@@ -57,6 +67,10 @@ class LatentKind(ABC):
     def labeller(self, replies: Iterable[Tagged], dev: Iterable[Tagged], config: Config) -> Labeller:
         """From any of these replies to the latent that it is trained under."""
 
+    def on_shortlist(self, label: Latent, shortlist: Sequence[Pair]) -> Latent:
+        """The latent that a label stands for, once the selector has read its post."""
+        return label
+
     @abstractmethod
     def build_predictor(self, width: int) -> Predictor | None:
         """An untrained predictor that reads encoder states of this width."""
@@ -72,8 +86,10 @@ class LatentKind(ABC):
     def parse(self, pattern: str | Latent | None, like: Tagged | None, lengths: range, longest: int) -> Latent:
         """The latent that a request gives in one of two ways. `longest` is the model's limit, in words."""
 
-    def constraints(self, latents: Sequence[Latent], tokenizer: Tokenizer, device: torch.device) -> list[Constraint]:
-        """What holds each request of a search to its latent."""
+    def constraints(
+        self, choices: Sequence[Sequence[Latent]], writing: Writing, device: torch.device
+    ) -> list[Constraint]:
+        """What holds each request of a search to one of its latents. A sketch has none."""
         return []
 
     def accepts(self, latent: Latent, reply: Reply) -> bool:

@@ -14,7 +14,7 @@ from latentgen.config import Config, round_size
 from latentgen.errors import UserError
 from latentgen.files.cache import cached_array
 from latentgen.latents.base import Inventory, Labeller, LatentKind, check_length
-from latentgen.latents.embedding import embed
+from latentgen.nn.embedding import embed
 from latentgen.predictors.sentence_selector import SentenceSelector
 from latentgen.text.language import Tagged
 from latentgen.text.spans import MASK
@@ -28,9 +28,22 @@ _NEAR_COPY = 0.75  # similarity of the letters, by edit distance
 _REPLIES_AT_ONCE = 1024
 
 
-class Sentence(LatentKind):
+class FollowsSentence(LatentKind):
     form, settings = "sentence", ("predictor.encoder",)
 
+    def as_text(self, latent: Latent) -> str:
+        return f" Like: {''.join(latent)}"
+
+    def parse(self, pattern: str | Latent | None, like: Tagged | None, lengths: range, longest: int) -> Latent:
+        if like is None:
+            raise UserError("This model follows example sentences, not tags. Give one with --like.")
+        return check_length(like.words, range(1, longest + 1), "An example")
+
+    def candidate(self, draft: Draft, score: float) -> Candidate:
+        return Candidate(draft.reply.text, sentence=MASK.sub("…", "".join(draft.latent)), score=score)
+
+
+class Sentence(FollowsSentence):
     @classmethod
     def defaults(cls, pairs: int) -> dict[str, object]:
         return {"predictor.candidates": round_size(pairs / _REPLIES_PER_SENTENCE, 100, low=100, high=50_000)}
@@ -80,17 +93,6 @@ class Sentence(LatentKind):
 
     def initialize(self, predictor: SentenceSelector, replies: Sequence[Tagged], config: Config) -> None:
         predictor.set_embeddings(self._embed(replies, config)[2])
-
-    def as_text(self, latent: Latent) -> str:
-        return f" Like: {''.join(latent)}"
-
-    def parse(self, pattern: str | Latent | None, like: Tagged | None, lengths: range, longest: int) -> Latent:
-        if like is None:
-            raise UserError("This model follows example sentences, not tags. Give one with --like.")
-        return check_length(like.words, range(1, longest + 1), "An example")
-
-    def candidate(self, draft: Draft, score: float) -> Candidate:
-        return Candidate(draft.reply.text, sentence=MASK.sub("…", "".join(draft.latent)), score=score)
 
     def stored_text(self) -> str:
         return f"{len(self.candidates):,} training sentences, word for word, "

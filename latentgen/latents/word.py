@@ -15,7 +15,7 @@ from latentgen.decoding.bans import spellings_of
 from latentgen.decoding.constraints import Constraint
 from latentgen.decoding.required_words import RequiredWords
 from latentgen.errors import UserError
-from latentgen.latents.base import Inventory, Labeller, LatentKind
+from latentgen.latents.base import Inventory, Labeller, LatentKind, Writing
 from latentgen.predictors.classifier import Classifier
 from latentgen.text.language import Language, Tagged
 from latentgen.text.spans import MASK
@@ -81,8 +81,10 @@ class Word(LatentKind):
         first, *rest = like.words  # whose capital may only be that of a sentence
         return self._key_word(Tagged([first.lower() if first.istitle() else first, *rest], like.tags))
 
-    def constraints(self, latents: Sequence[Latent], tokenizer: Tokenizer, device: torch.device) -> list[Constraint]:
-        return [RequiredWords([_spellings(word, tokenizer) for (word,) in latents], device)]
+    def constraints(
+        self, choices: Sequence[Sequence[Latent]], writing: Writing, device: torch.device
+    ) -> list[Constraint]:
+        return [RequiredWords([_spellings(word, writing.tokenizer) for ((word,),) in choices], device)]
 
     def accepts(self, latent: Latent, reply: Reply) -> bool:
         """In any case; as a whole word where there are spaces, and wherever it stands in Chinese."""

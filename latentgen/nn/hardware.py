@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -21,6 +22,7 @@ _MOST_WORKERS = 4  # more would only wait for the interpreter
 _BATCHES_FOR_WORKER = 4  # in one round, so that few workers wait for the slowest
 _MEMORY_SHARE = 0.7  # of what is free; the rest is for fragmentation and other programs
 _VOCABULARY_COPIES = 6  # of a step's probabilities, as they are restricted, tempered and summed
+_CGROUP_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _CUDA_ARCHITECTURE = re.compile(r"(sm|compute)_(\d+)(\d)([af]?)")
 
 
@@ -78,6 +80,16 @@ def free_memory(device: torch.device) -> int | None:
     if device.type == "mps":
         return max(0, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
     return None
+
+
+def available_memory(device: torch.device) -> int:
+    """In bytes. In a container, no more than its limit."""
+    if (free := free_memory(device)) is not None:
+        return free
+    import psutil
+
+    limits = (path.read_text().strip() for path in _CGROUP_LIMITS if path.is_file())
+    return min([psutil.virtual_memory().available, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def replies_that_fit(

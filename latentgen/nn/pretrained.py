@@ -29,6 +29,12 @@ def load_sentence_transformer(name: str, setting: str, device: torch.device) -> 
         return SentenceTransformer(_source(name), device=str(device), trust_remote_code=False, model_kwargs=options)
 
 
+def tokenizer_json(loaded: Any, name: str, setting: str) -> str:
+    if getattr(loaded, "backend_tokenizer", None) is None:
+        raise UserError(f"{setting}={name} has no tokeniser that the `tokenizers` library can run.")
+    return loaded.backend_tokenizer.to_str()
+
+
 def architecture_of(config: Mapping[str, Any]) -> dict[str, Any]:
     """A transformers config without the keys that name a path, or code to fetch and run."""
     return {key: value for key, value in config.items() if not key.startswith(("_", "auto_map")) and "_impl" not in key}

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+import torch
 from torch import Tensor, nn
 
 from latentgen.candidate import Latent
@@ -19,6 +20,14 @@ class Exploration(NamedTuple):
     proposals: Proposals
     entropy: Tensor  # [P]
     kl: Tensor  # [P], from the reference predictor
+
+
+def draw_choices(log_probs: Tensor, reference: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Samples [P, samples] from `log_probs` [P, K], with its entropy and its KL divergence from the `reference`."""
+    probs = log_probs.exp()
+    cumulative = probs.detach().cumsum(1)
+    drawn = torch.searchsorted(cumulative, (1 - noise[..., 0]) * cumulative[:, -1:]).clamp_(max=probs.shape[1] - 1)
+    return drawn, -(probs * log_probs).sum(1), (probs * (log_probs - reference)).sum(1)
 
 
 class Predictor(nn.Module, ABC):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from latentgen.candidate import Latent
 from latentgen.generators.base import EncodedPosts
 from latentgen.nn.packing import owners
-from latentgen.predictors.base import Exploration, Predictor, Proposals
+from latentgen.predictors.base import Exploration, Predictor, Proposals, draw_choices
 
 
 class Classifier(Predictor):
@@ -50,11 +50,8 @@ class Classifier(Predictor):
 
     def explore(self, posts: EncodedPosts, noise: Tensor, reference: Self) -> Exploration:
         log_probs = self(posts)
-        probs = log_probs.exp()
-        cumulative = probs.detach().cumsum(1)
-        drawn = torch.searchsorted(cumulative, (1 - noise[..., 0]) * cumulative[:, -1:])
-        proposals = self._proposals(log_probs, drawn.clamp_(max=probs.shape[1] - 1))
-        return Exploration(proposals, -(probs * log_probs).sum(1), (probs * (log_probs - reference(posts))).sum(1))
+        choices, entropy, kl = draw_choices(log_probs, reference(posts), noise)
+        return Exploration(self._proposals(log_probs, choices), entropy, kl)
 
     def _proposals(self, log_probs: Tensor, choices: Tensor) -> Proposals:
         return Proposals([self.candidates[i] for i in choices.flatten().tolist()], log_probs.gather(1, choices))

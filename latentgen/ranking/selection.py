@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
 
 from latentgen.candidate import Draft
 from latentgen.ranking.scorers import Pool
@@ -10,6 +12,8 @@ from latentgen.text.lexicon import without_punctuation
 
 _COVERAGE = 50.0  # a further candidate's gain in coverage is a few hundredths, and should outweigh its score
 _FLAW_COST = 0.2  # in coverage
+_SAME_MEANING, _SAME_SHAPE = 3.0, 0.5  # what a twin of a chosen draft loses from its score
+_CLOSE = 4  # a power, since any two replies to one post are somewhat alike
 
 
 def by_coverage(pool: Pool, scores: np.ndarray, flaws: np.ndarray, n: int) -> list[int]:
@@ -27,6 +31,27 @@ def by_coverage(pool: Pool, scores: np.ndarray, flaws: np.ndarray, n: int) -> li
         gains = (pool.similarity - covered).clip(min=0).mean(1)
         chosen.append(int(np.where(available, scores + weight * (gains - _FLAW_COST * flaws), -np.inf).argmax()))
     return chosen
+
+
+def by_difference(pool: Pool, scores: np.ndarray, flaws: np.ndarray, n: int) -> list[int]:
+    """Each time the best draft, after a charge for being close to a chosen one in meaning or in shape."""
+    texts, tags = [draft.reply.text for draft in pool.drafts], [draft.reply.tags or () for draft in pool.drafts]
+    meaning = pool.similarity
+    if pool.embed and n > 1:
+        vectors = pool.embed(texts)
+        meaning = np.maximum(meaning, np.einsum("ik,jk->ij", vectors, vectors))
+    shape = process.cdist(tags, tags, scorer=Levenshtein.normalized_similarity) * all(tags)
+    charges = pool.config.variety_weight * (_SAME_MEANING * meaning**_CLOSE + _SAME_SHAPE * shape**_CLOSE)
+    chosen: list[int] = []
+    available, charged = np.ones(len(texts), bool), np.zeros(len(texts))
+    while len(chosen) < n and available.any():
+        chosen.append(int(np.where(available, scores - charged, -np.inf).argmax()))
+        available &= np.array(texts) != texts[chosen[-1]]
+        charged = np.maximum(charged, charges[chosen[-1]])
+    return chosen
+
+
+SELECTIONS = {"coverage": by_coverage, "difference": by_difference}
 
 
 def first_different(drafts: Sequence[Draft], n: int) -> list[Draft]:

@@ -2,14 +2,20 @@
 
 from importlib.metadata import version
 
-from latentgen.model import Model
+from latentgen.model import Blueprint, Model
 from latentgen.storage.migration import FORMAT_VERSION
 
 
-def model_card(model: Model) -> str:
-    blueprint, config = model.blueprint, model.blueprint.config
+def model_card(model: Model, blueprint: Blueprint) -> str:
+    config = blueprint.config
     language = "" if config.tagger == "given" else f"language: {config.language}\n"
     parameters, held = sum(each.numel() for each in model.parameters()), blueprint.latent.stored_text()
+    if config.indexed_posts:
+        held = f"{config.indexed_posts:,} training posts with their replies, word for word (`pairs.arrow`), {held}"
+    left_out = (
+        "The selector's training pairs were left out. " if config.selector_width and not config.indexed_posts else ""
+    )
+    source = "its corpus or its base model" if config.generator.base else "its corpus"
     masking = "Private details were masked where rules could find them."
     if blueprint.masker is None:
         masking = "Private details were not masked."
@@ -37,7 +43,7 @@ candidates = responder.generate("...", n=5)
 | Vocabulary | {len(blueprint.tokenizer):,} tokens |
 | Written by | latentgen {version("latentgen")}, format {FORMAT_VERSION} |
 
-The model has no knowledge beyond its corpus, and can repeat anything in it, including private or offensive text. This
+The model can repeat anything in {source}, including private or offensive text. This
 folder holds {held}a list of the corpus's words and common word pairs, and a short hash of each training post.
-{masking} Share it only as you would share the corpus.
+{left_out}{masking} Share it only as you would share the corpus.
 """

@@ -1,8 +1,10 @@
 """Finding, loading and saving a model's folder."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,18 +13,21 @@ from torch import Tensor
 from latentgen.errors import UserError
 from latentgen.files.atomic import write_atomically, write_json
 from latentgen.files.text import local_path
-from latentgen.files.versioned import building, read_versioned, reading, write_versioned
+from latentgen.files.versioned import building, holds_files, read_versioned, reading, write_versioned
 from latentgen.generators import GENERATORS
 from latentgen.latents.base import Inventory
 from latentgen.model import UNTRAINED, Blueprint, Model, ModelConfig
+from latentgen.predictors.pair_index import PairIndex
 from latentgen.storage import migration
 from latentgen.storage.card import model_card
 from latentgen.storage.migration import FORMAT_VERSION
 from latentgen.storage.weights import read_tensors, write_tensors
 from latentgen.text.lexicon import Lexicon
 
+logger = logging.getLogger(__name__)
+
 CONFIG, VOCABULARY, PATTERNS, WEIGHTS = "config.json", "vocabulary.json", "patterns.json", "model.safetensors"
-LEXICON, TRAINING_POSTS, CARD = "lexicon.json", "training-posts.json", "README.md"
+LEXICON, TRAINING_POSTS, PAIRS, CARD = "lexicon.json", "training-posts.json", "pairs.arrow", "README.md"
 _HUB_ID = re.compile(r"(?!runs/)\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
@@ -41,7 +46,9 @@ def find_model(name: str | Path) -> Path:
 
     try:
         return Path(
-            snapshot_download(name, allow_patterns=[CONFIG, VOCABULARY, LEXICON, PATTERNS, TRAINING_POSTS, WEIGHTS])
+            snapshot_download(
+                name, allow_patterns=[CONFIG, VOCABULARY, LEXICON, PATTERNS, TRAINING_POSTS, PAIRS, WEIGHTS]
+            )
         )
     except Exception as error:  # its HTTP client's errors share no base with its own
         reason = str(error).strip().partition("\n")[0]
@@ -67,8 +74,13 @@ def load_blueprint(folder: Path) -> Blueprint:
         training_posts = frozenset(json.loads(path.read_bytes()))
     with reading(folder / PATTERNS) as path:
         stored = migration.upgrade_patterns(json.loads(path.read_bytes()))
-        inventory = Inventory(list(stored["tags"]), list(map(tuple, stored["candidates"])), list(stored["examples"]))
-    return Blueprint(config, tokenizer, lexicon, inventory, training_posts)
+        candidates = list(map(tuple, stored["candidates"]))
+        inventory = Inventory(list(stored["tags"]), candidates, list(stored["examples"]), dict(stored["words"]))
+    with reading(folder / PAIRS) as path:
+        pairs = PairIndex(path) if config.indexed_posts else None
+        if pairs is not None and len(pairs) != config.indexed_posts:
+            raise ValueError("it is cut short")
+    return Blueprint(config, tokenizer, lexicon, inventory, training_posts, pairs)
 
 
 def load_model(folder: Path) -> Model:
@@ -91,17 +103,38 @@ def load_trained(name: str | Path) -> Model:
     return model
 
 
-def save_model(model: Model, folder: Path) -> None:
-    blueprint = model.blueprint
+def empty_folder(name: str | Path) -> Path:
+    if holds_files(folder := local_path(name)):
+        raise UserError(f"{folder} already holds files, which saving might overwrite. Give a new or empty folder.")
+    return folder
+
+
+def shareable(blueprint: Blueprint, with_pairs: bool) -> Blueprint:
+    """Unless asked, without the selector's training pairs, or the replies that illustrate its patterns."""
+    if with_pairs or blueprint.pairs is None:
+        return blueprint
+    logger.warning(
+        "The selector's training pairs are left out, so this copy writes without examples. "
+        "To include them, give with_pairs=True, or --with-pairs."
+    )
+    config = blueprint.config.model_copy(update={"indexed_posts": 0})
+    return replace(blueprint, config=config, inventory=blueprint.inventory._replace(examples=()), pairs=None)
+
+
+def save_model(model: Model, folder: Path, blueprint: Blueprint | None = None) -> None:
+    """A `blueprint` is stored in place of the model's own."""
+    blueprint = blueprint or model.blueprint
     folder.mkdir(parents=True, exist_ok=True)
+    if blueprint.pairs is not None:
+        blueprint.pairs.save(folder / PAIRS)
     write_json(folder / VOCABULARY, blueprint.tokenizer.to_json(), indent=None)
     write_json(folder / LEXICON, blueprint.lexicon.to_json(), indent=None)
     write_json(folder / PATTERNS, blueprint.inventory._asdict(), indent=None)
     write_json(folder / TRAINING_POSTS, sorted(blueprint.training_posts), indent=None)
     write_versioned(folder / CONFIG, FORMAT_VERSION, blueprint.config.model_dump())
-    save_weights(model, folder, model.state_dict())
+    save_weights(model, folder, model.state_dict(), blueprint)
 
 
-def save_weights(model: Model, folder: Path, weights: Mapping[str, Tensor]) -> None:
-    write_atomically(folder / CARD, model_card(model).encode())
+def save_weights(model: Model, folder: Path, weights: Mapping[str, Tensor], blueprint: Blueprint | None = None) -> None:
+    write_atomically(folder / CARD, model_card(model, blueprint or model.blueprint).encode())
     write_tensors(folder / WEIGHTS, weights, model.stage)

@@ -1,22 +1,25 @@
 """The only module that knows the older formats. Each function brings one file's content up to the present one.
 
 Format 2 added word pairs, stock replies, examples and a choice of rewards. Format 3 added protected spans and masking.
-Format 4 names the kind of generator, and keeps the best weights out of checkpoints.
+Format 4 names the kind of generator, and keeps the best weights out of checkpoints. Format 5 added language models
+and their selector, and spells a from-scratch generator `pretrained: none`.
 """
 
 from typing import Any
 
 from torch import Tensor
 
+from latentgen.config import FROM_SCRATCH
 from latentgen.storage.weights import with_prefix
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 Content = dict[str, Any]
 
 
 def upgrade_config(config: Content) -> Content:
     architecture = config.pop("backbone", None)
+    _name_scratch(config)
     return {"generator_kind": "seq2seq" if architecture else "scratch", "architecture": architecture} | config
 
 
@@ -29,13 +32,18 @@ def upgrade_lexicon(lexicon: Content) -> Content:
 
 
 def upgrade_patterns(patterns: Content) -> Content:
-    return {"examples": []} | patterns
+    return {"examples": [], "words": {}} | patterns
 
 
 def upgrade_run(record: Content) -> Content:
     record["config"]["joint"].setdefault("reward", "max_f1")
     record["config"].setdefault("mask_private", False)
+    _name_scratch(record["config"])
     return record
+
+
+def _name_scratch(config: Content) -> None:
+    config["generator"]["pretrained"] = config["generator"].get("pretrained") or FROM_SCRATCH
 
 
 def upgrade_checkpoint(tensors: dict[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:

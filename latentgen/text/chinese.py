@@ -2,12 +2,14 @@ import logging
 import re
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from importlib.metadata import distribution
 from itertools import chain, groupby
+from pathlib import Path
 from typing import ClassVar
 
-from latentgen.text.language import Language, Tagged, tags_for_spans
+from latentgen.text.language import Entry, Language, Tagged, tags_for_spans
 from latentgen.text.once import once
 from latentgen.text.spans import SPAN_MARK
 from latentgen.text.tag_meanings import JIEBA_INITIALS
@@ -22,6 +24,7 @@ _MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z\ufffc])[
 _FULL_WIDTH = str.maketrans(",.!?", "，。！？")
 _CLAUSE = re.compile(r"([\u4e00-\u9fd5A-Za-z0-9+#&._]+)")  # what jieba segments without looking further
 _CACHED_TEXTS = 50_000
+_LEAST_COUNT = 8  # in jieba's dictionary, which gives most of its words a count of 2 or 3
 
 Cutter = Callable[[str], Iterable[tuple[str, str]]]  # from a text to its words and their tags
 
@@ -79,6 +82,7 @@ class Chinese(Language):
     word_gap = ""
     tag_meanings = JIEBA_INITIALS
     span_tags = tags_for_spans(number="m", name="n", other="eng")
+    base_model = "HuggingFaceTB/SmolLM3-3B"
     # A Chinese model is less sure of its words, and its predictor of the pattern. It leans on the post instead.
     defaults: ClassVar[dict[str, object]] = {
         "decoding.temperature": 0.5,
@@ -96,6 +100,14 @@ class Chinese(Language):
 
     def _tidy(self, text: str) -> str:
         return _MARKS_AFTER_CHINESE.sub(_tidy_marks, self.normalize(text))
+
+    def dictionary(self) -> Iterator[Entry]:
+        lines = Path(str(distribution("jieba").locate_file("jieba/dict.txt"))).read_text(encoding="utf-8").splitlines()
+        rows = [(word, int(count), tag) for word, count, tag in map(str.split, lines)]
+        total = sum(count for _, count, _ in rows)
+        return (
+            Entry(word, (tag[0],), count / total) for word, count, tag in rows if count >= _LEAST_COUNT or not word[1:]
+        )
 
     def unsegmented(self, text: str) -> tuple[str, str, None]:
         if 6 * len(_SPACE_IN_CHINESE.findall(text)) >= len(text):  # a few spaces may end a handle, so they stay

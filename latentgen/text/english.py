@@ -1,8 +1,11 @@
 import re
+from collections.abc import Iterator
 from importlib.metadata import distribution
+from itertools import islice
 from pathlib import Path
+from typing import ClassVar
 
-from latentgen.text.language import Language, Tagged, bare_words, tags_for_spans
+from latentgen.text.language import Entry, Language, Tagged, bare_words, tags_for_spans
 from latentgen.text.once import once
 from latentgen.text.spans import find_spans
 from latentgen.text.tag_meanings import PENN_TREEBANK
@@ -14,6 +17,8 @@ _STRAY_SPACE = re.compile(r" (?=[,.!?;:]+(?: |$)|n't\b)")
 _LONE_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
 _LOWER_CASE_OPENING = re.compile(r"^[a-z]+\b")
 _NUMBER = re.compile(r"[0-9,.:/%$-]+")
+_DICTIONARY_WORDS = 40_000
+_CAPITALISED = 0.1  # the share of a word's uses
 # textblob's tags for unknown words. The first pattern that is found decides.
 _SUFFIX_TAGS = {
     re.compile("(?:ate|ify|ise|ize)$"): "VBP",
@@ -54,6 +59,10 @@ class English(Language):
     tagger = "textblob"
     tag_meanings = PENN_TREEBANK
     span_tags = tags_for_spans(number="CD", name="NNP", other="NN")
+    base_model = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    language_model_defaults: ClassVar[dict[str, object]] = {
+        "predictor.encoder": "sentence-transformers/all-MiniLM-L6-v2"
+    }
 
     def normalize(self, text: str) -> str:
         return super().normalize(text).replace("’", "'")
@@ -71,6 +80,15 @@ class English(Language):
 
     def words(self, text: str) -> list[str]:
         return bare_words(self._split(text))
+
+    def dictionary(self) -> Iterator[Entry]:
+        import wordfreq
+
+        for word, frequency in islice(wordfreq.get_frequency_dict("en").items(), _DICTIONARY_WORDS):
+            for form, share in {word.capitalize(): _CAPITALISED, word: 1.0}.items() if word[0].isalpha() else ():
+                first, *rest = self._split(form)
+                for tag in {_tag_word(first, is_first=True), _tag_word(first, is_first=False)}:
+                    yield Entry(form, (tag, *(_tag_word(each, False) for each in rest)), share * frequency)
 
     def _split(self, text: str) -> list[str]:
         return _SPACED_WORD.findall(self.normalize(text))

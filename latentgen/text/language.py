@@ -20,6 +20,14 @@ class Tagged(NamedTuple):
         return "".join(self.words)
 
 
+class Entry(NamedTuple):
+    """A word of a tagger's dictionary. A contraction has two tags."""
+
+    word: str
+    tags: tuple[str, ...]
+    frequency: float  # its share of running text
+
+
 class Language(ABC):
     name: str  # the `language` setting
     tagger: str  # the package that finds words and tags, or "given" when the text brings its own
@@ -28,6 +36,8 @@ class Language(ABC):
     span_tags: ClassVar[dict[Kind, str]] = {}
     tag_meanings: ClassVar[dict[str, str]] = {}
     defaults: ClassVar[dict[str, object]] = {}  # settings whose best value differs in this language
+    base_model: str | None = None  # the default generator; from scratch if there is none
+    language_model_defaults: ClassVar[dict[str, object]] = {}  # the same as `defaults`, with such a generator
 
     def normalize(self, text: str) -> str:
         """The text without the spacing that carries no meaning."""
@@ -62,6 +72,10 @@ class Language(ABC):
     def words(self, text: str) -> list[str]:
         """The lower-cased words that the measures count, which are the tagger's own."""
         return bare_words(self.segment(text).words)
+
+    def dictionary(self) -> Iterable[Entry]:
+        """The words that the tagger knows, but for the very rare."""
+        return ()
 
     def unsegmented(self, text: str) -> tuple[str, str, Sequence[int] | None]:
         """Return the text, a copy without tags to search for details, and the copy's offsets in it if they differ."""

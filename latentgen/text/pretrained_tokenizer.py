@@ -29,7 +29,7 @@ class PretrainedTokenizer:
     marks_word_ends = False
 
     def __init__(self, tokenizer: str) -> None:
-        self._json, self._tokenizer = tokenizer, tokenizers.Tokenizer.from_str(tokenizer)
+        self.source, self._tokenizer = tokenizer, tokenizers.Tokenizer.from_str(tokenizer)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # a user's "</s>" is text
@@ -39,13 +39,17 @@ class PretrainedTokenizer:
         self.opening, self.closing = wrapped.ids[: inner[0]], wrapped.ids[inner[-1] + 1 :]
 
     def to_json(self) -> dict[str, object]:
-        return {"tokenizer": self._json}
+        return {"tokenizer": self.source}
 
     def __len__(self) -> int:
         return RESERVED + self._tokenizer.get_vocab_size()
 
     @cached_property
     def tokens(self) -> list[str]:
+        return self._texts
+
+    @cached_property
+    def _texts(self) -> list[str]:
         """Each token's text; empty for a special one, such as the unknown word."""
         lead = self._ids("a")  # decoded alone, a token would lose its space
         texts = self._tokenizer.decode_batch([[*lead, i] for i in range(len(self) - RESERVED)])
@@ -78,14 +82,20 @@ class PretrainedTokenizer:
         return ids[: limit - len(tail)] + tail, {}
 
     def encode_reply(self, words: Sequence[str], slots: Slots) -> list[int]:
-        return [i + RESERVED for i in self._ids("".join(words))]
+        return self._encode("".join(words))
 
     def decode(self, ids: Iterable[int], slots: Slots) -> str:
         # A byte-level model can stop in the middle of a character.
-        return self._tokenizer.decode([i - RESERVED for i in ids]).replace("\ufffd", "").strip()
+        return self._text(ids).replace("\ufffd", "").strip()
 
     def decode_words(self, ids: Iterable[int], slots: Slots) -> None:
         return None
+
+    def _encode(self, text: str) -> list[int]:
+        return [i + RESERVED for i in self._ids(text)]
+
+    def _text(self, ids: Iterable[int]) -> str:
+        return self._tokenizer.decode([i - RESERVED for i in ids])
 
     def _ids(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False).ids

@@ -48,7 +48,9 @@ class Tokenizer(Hashable, Protocol):
         """The words that the ids spell, or None if tokens do not mark them."""
 
 
-def check_coverage(tokenizer: Tokenizer, replies: Sequence[str], owner: str, hint: str) -> None:
+def check_coverage(
+    tokenizer: Tokenizer, replies: Sequence[str], owner: str, hint: str, most_cost: float = _MOST_TOKENS_PER_CHARACTER
+) -> None:
     """Refuse a tokenizer that cannot write these replies, or only at great length."""
     sample = replies[:: max(1, len(replies) // _REPLIES_CHECKED)]
     encoded = [tokenizer.encode_reply([text], {}) for text in sample]
@@ -56,5 +58,5 @@ def check_coverage(tokenizer: Tokenizer, replies: Sequence[str], owner: str, hin
     lost = 1 - sum(len("".join(tokenizer.decode(ids, {}).split())) for ids in encoded) / characters
     if lost > _MOST_LOST_CHARACTERS:
         raise UserError(f"The tokeniser of {owner} cannot write {lost:.0%} of this corpus's characters. {hint}")
-    if not tokenizer.marks_word_ends and (cost := sum(map(len, encoded)) / characters) > _MOST_TOKENS_PER_CHARACTER:
+    if not tokenizer.marks_word_ends and (cost := sum(map(len, encoded)) / characters) > most_cost:
         raise UserError(f"The tokeniser of {owner} needs {cost:.1f} tokens for a character of this corpus. {hint}")

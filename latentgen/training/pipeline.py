@@ -73,20 +73,21 @@ def _run(
     folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
     gpus = [device] if device.type == "cuda" else []
     with explaining_lack_of_room(_MORE_PASSES), take_role(folder, processes) as role, torch.random.fork_rng(gpus):
-        prepared = role.prepare(asked, split, device)
+        prepared = role.prepare(asked, split._replace(is_demo=demo), device)
         if prepared.budgets:
             if (name := prepared.config.joint.reward) != asked.joint.reward:
                 reward = REWARDS.get(name, reward)  # a fingerprint may differ between processes
             with keeping_name(reward):
                 _train(role, prepared, split, device, reward)
         processes.gather(None)
+        gc.collect()  # or a large model might be in memory twice
         responder = Responder.from_pretrained(folder, str(device))
         role.report(responder, split, quiet)
     return responder
 
 
 def _train(role: Follower, prepared: Prepared, split: Split, device: torch.device, reward: Reward) -> None:
-    (config, budgets, corpus), model = prepared, load_model(role.folder).to(device)
+    (config, budgets, corpus), model = prepared, load_model(role.folder).place(device, prepared.config.precision)
     responder, blueprint, language = Responder(model), model.blueprint, model.blueprint.language
     with role.processes.main_first():
         corpus = corpus or tag_usable(masked(split.train, blueprint.masker), language, config, "training")

@@ -31,7 +31,8 @@ from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
 _STEPS_BETWEEN_TAGGINGS = 5  # only the log needs the replies' tags
-_UNGUIDED, _EXPLORING = 1, 2  # what random numbers are for
+_WITHOUT_EXAMPLES = 0.15  # the share of posts, so that the model also works when it is saved without its pairs
+_UNGUIDED, _EXPLORING, _BARE = 1, 2, 3  # what random numbers are for
 
 
 class Stage(Task[Example]):
@@ -46,6 +47,7 @@ class Stage(Task[Example]):
         self.modules = nn.ModuleDict({"model": self.model})
         self.save_every = config.save_every
         self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
+        self.start_competes = self.start_competes or self.generator.is_language_model  # it may be good as it is
         self.model.stage = self.name
         self.optimizers = self.build_optimizers()
 
@@ -69,8 +71,8 @@ class Stage(Task[Example]):
         assert self.model.predictor is not None, "only a model with a latent has this stage"
         return self.model.predictor
 
-    def encode(self, batch: Batch) -> EncodedPosts:
-        return self.generator.encode([example.post for example in batch])
+    def encode(self, batch: Batch, bare: Sequence[bool] = ()) -> EncodedPosts:
+        return self.model.encode([example.post for example in batch], (example.bag.text for example in batch), bare)
 
     def draws(self, purpose: int, *shape: int) -> np.ndarray:
         """Uniform numbers for a whole batch, so that they do not depend on how it is cut."""
@@ -84,10 +86,21 @@ class Stage(Task[Example]):
         tokens = sum(len(reply) for example in batch for reply in example.replies) + int(ends)
         latents = latents or [latent for example in batch[part] for latent in example.latents]
         drawn = zip(latents, free[starts[part.start] : starts[part.stop]], strict=True)
-        return -self.log_probs(batch[part], [FREE if is_free else latent for latent, is_free in drawn]).sum() / tokens
+        bare = (self.draws(_BARE, len(batch))[part] < _WITHOUT_EXAMPLES).tolist() if self.model.selector else ()
+        return (
+            -self.log_probs(batch[part], [FREE if is_free else latent for latent, is_free in drawn], bare).sum()
+            / tokens
+        )
 
-    def log_probs(self, batch: Batch, latents: Sequence[Latent]) -> Tensor:
-        return self.generator([example.post for example in batch], [example.replies for example in batch], latents)
+    def log_probs(self, batch: Batch, latents: Sequence[Latent], bare: Sequence[bool] = ()) -> Tensor:
+        replies = [example.replies for example in batch]
+        if self.model.selector is None:
+            return self.generator([example.post for example in batch], replies, latents)
+        posts = self.encode(batch, bare)
+        shortlists = (pairs for pairs, bag in zip(posts.shortlists, replies, strict=True) for _ in bag)
+        return self.generator(
+            posts.tokens, replies, list(map(self.model.blueprint.latent.on_shortlist, latents, shortlists))
+        )
 
 
 class GeneratorStage(Stage):

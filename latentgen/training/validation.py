@@ -15,6 +15,7 @@ from latentgen.training.engine.task import Validation
 
 _POSTS_ANSWERED = 200  # decoding is paid for out of the training budget
 _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
+_LEAST_IN_LOSS = 20  # posts
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
 
@@ -39,11 +40,11 @@ class DevSet:
     ) -> None:
         """`examples` has those of each bag."""
         self.processes, scale = processes, responder.model.workload_scale
-        answered = spread(len(bags), round(_POSTS_ANSWERED * scale))
+        answered = spread(len(bags), max(_SAMPLES_SHOWN, round(_POSTS_ANSWERED * scale)))
         self.bags = [bags[i] for i in answered]
         self.prompts = [examples[i][0] for i in answered]
         pairs = sum(len(bag.responses) for bag in bags)
-        in_loss = min(_POSTS_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * scale**1.5 / pairs))
+        in_loss = min(_POSTS_IN_LOSS, max(_LEAST_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * scale**1.5 / pairs)))
         self.examples = [example for i in spread(len(bags), in_loss) for example in examples[i]]
         self.scorer = Scorer(self.bags, responder.language)
 
@@ -54,10 +55,12 @@ class DevSet:
         """Replies under the latent of each post's first reference, for while there is no trained predictor."""
 
         def answer(prompts: Sequence[Example]) -> list[list[Candidate]]:
-            posts = responder.model.generator.encode([each.post for each in prompts])
-            slots, latents = [each.slots for each in prompts], [each.latents[:1] for each in prompts]
-            written = responder.writer.greedy(posts, slots, latents)
-            drafts = (Draft(reply, 0.0, each.latents[0]) for (reply,), each in zip(written, prompts, strict=True))
+            posts = responder.model.encode([each.post for each in prompts], (each.bag.text for each in prompts))
+            latents = [each.latents[0] for each in prompts]
+            if posts.shortlists:
+                latents = list(map(responder.blueprint.latent.on_shortlist, latents, posts.shortlists))
+            written = responder.writer.greedy(posts, [each.slots for each in prompts], [[each] for each in latents])
+            drafts = (Draft(reply, 0.0, latent) for (reply,), latent in zip(written, latents, strict=True))
             return [[responder.blueprint.latent.candidate(draft, 0.0)] for draft in drafts]
 
         return self.processes.share(answer, self.prompts)

@@ -56,7 +56,7 @@ def test_evaluate_takes_several_files_and_prints_json(cli, toy_run, tmp_path):
     [
         (["train", "--set", "generator.widht=8"], "Did you mean 'generator.width'"),
         (["train", "pairs.tsv"], "Give a corpus with --data"),
-        (["train", "--minutes", "1", "--steps", "1"], "not both"),
+        (["train", "--minutes", "1", "--steps", "1"], "one of minutes, steps"),
         (["train", "--data", "absent.tsv"], "absent.tsv: there is no such file"),
         (["generate", "absent", "Hi"], "no model folder absent"),
         (["generate", "absent"], "Give a post"),

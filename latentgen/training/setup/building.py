@@ -1,17 +1,23 @@
 """The model that a new run starts with."""
 
+import math
 from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
+from pathlib import Path
 
 import torch
 
 from latentgen.config import Config
 from latentgen.corpus.examples import sample_indices
+from latentgen.corpus.stored import LazySequence
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
 from latentgen.generators import GENERATORS
 from latentgen.generators.base import Origin
 from latentgen.latents import get_latent
 from latentgen.model import Blueprint, Model, ModelConfig
+from latentgen.nn.embedding import embed
+from latentgen.predictors.selector import index_pairs
+from latentgen.storage.folder import PAIRS
 from latentgen.text.language import Language
 from latentgen.text.lexicon import Lexicon, short_digest
 from latentgen.text.spans import MASK, amount_of, kind_of, price_form, span_texts
@@ -27,14 +33,20 @@ def build_model(
     generator: str,
     origin: Origin,
     parent: Model | None,
+    folder: Path,
 ) -> Model:
     """A model for the corpus, with whatever weights and tables it can take from `origin` or from `parent`."""
-    latent, old, places = get_latent(config.latent), parent.blueprint if parent else None, sample_indices(corpus)
+    is_language_model, encoder = GENERATORS[generator].is_language_model, config.predictor.encoder
+    latent, old, places = (
+        get_latent(config.latent, is_language_model),
+        parent.blueprint if parent else None,
+        sample_indices(corpus),
+    )
     bags, digests = [corpus.tagged[i] for i in places], list(map(short_digest, corpus.stored.keys()))
     replies, lexicon, posts = [each for bag in bags for each in bag.replies], _lexicon(bags, public), frozenset(digests)
     if old:
         texts = ["".join(word for word in reply.words if not kind_of(word)) for reply in replies]
-        check_coverage(old.tokenizer, texts, "the `init` model", "Train a new model.")
+        check_coverage(old.tokenizer, texts, "the `init` model", "Train a new model.", *[math.inf] * is_language_model)
         unseen = [bag for bag, i in zip(bags, places, strict=True) if digests[i] not in old.training_posts]
         lexicon = old.lexicon.grown(lexicon, _lexicon(unseen, public) if unseen else None)
         posts |= old.training_posts
@@ -42,6 +54,10 @@ def build_model(
     inventory = kept.blueprint.inventory if kept else latent.learn(replies, config)
     if old:
         inventory = inventory._replace(tags=old.inventory.tags)  # which are tied to its weights
+    has_selector, pairs = is_language_model and latent.form is not None, None
+    if has_selector and (config.generator.examples or config.decoding.selected or latent.chooses_pairs):
+        texts_of = LazySequence(len(corpus.tagged), lambda i: corpus.tagged[i].text)
+        pairs = index_pairs(folder / PAIRS, texts_of, encoder, config.device, latent.chooses_pairs)
     stored = ModelConfig(
         language=language.name,
         tagger=language.tagger,
@@ -50,13 +66,15 @@ def build_model(
         generator_kind=generator,
         generator=config.generator,
         decoding=config.decoding,
-        encoder=config.predictor.encoder if "predictor.encoder" in latent.settings else None,
+        encoder=encoder if has_selector or "predictor.encoder" in latent.settings else None,
+        selector_width=embed(["a"], encoder, config.device).shape[1] if has_selector else None,
+        indexed_posts=len(pairs or ()),
         architecture=origin.architecture,
     )
     tokenizer = GENERATORS[generator].fit_tokenizer(origin, config.generator, bags, language.word_gap)
 
     torch.manual_seed(config.seed)
-    model = Model(blueprint := Blueprint(stored, tokenizer, lexicon, inventory, posts))
+    model = Model(blueprint := Blueprint(stored, tokenizer, lexicon, inventory, posts, pairs))
     model.generator.adopt(origin)
     if parent:
         model.generator.continue_from(parent.generator.state_dict())

@@ -28,6 +28,7 @@ class Split(NamedTuple):
     train: StoredBags
     dev: StoredBags
     digests: dict[str, str]
+    is_demo: bool = False
 
 
 def demo_corpus(language: str) -> Path:

@@ -7,7 +7,7 @@ from latentgen.corpus.masked import public_details
 from latentgen.corpus.stored import evenly_sampled
 from latentgen.corpus.tagged import TaggedCorpus
 from latentgen.generators import GENERATORS, choose_generator
-from latentgen.generators.base import Origin
+from latentgen.generators.base import Machine, Origin
 from latentgen.latents import get_latent
 from latentgen.storage.folder import load_trained, save_model
 from latentgen.text.languages import detect_language, get_language
@@ -25,18 +25,26 @@ def start_run(
 ) -> tuple[Config, TaggedCorpus]:
     parent = load_trained(asked.init) if asked.init else None
     old = parent.blueprint if parent else None
-    kind = old.config.generator_kind if old else choose_generator(asked.generator)
-    config = settings.for_model(asked, GENERATORS[kind], old)
+    sample = evenly_sampled(split.train.bags, settings.BAGS_LOOKED_AT)
+    texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
+    language = (
+        get_language(old.config.language, old.config.tagger)
+        if old
+        else get_language(asked.language or detect_language(texts), asked.tagger)
+    )
+    config = asked if old else settings.for_generator(asked, language, split.is_demo)
+    kind = old.config.generator_kind if old else choose_generator(config.generator)
+    config = settings.for_model(config, GENERATORS[kind], old)
     if parent:
         check_warm_start(config, parent)
     budgets = plan_budgets(config, get_latent(config.latent).stages)
     run.check_order(next(iter(budgets)), from_trained=parent is not None)
 
-    sample = evenly_sampled(split.train.bags, settings.BAGS_LOOKED_AT)
-    replies = [bag.responses[0] for bag in sample]
-    origin = Origin(old.tokenizer, old.config.architecture) if old else GENERATORS[kind].open(config.generator, replies)
-    texts = [text for bag in sample for text in (bag.post, bag.responses[0])]
-    language = get_language(config.language or detect_language(texts), config.tagger)
+    if old:
+        origin = Origin(old.tokenizer, old.config.architecture)
+    else:
+        machine = Machine(config.precision == "bf16", device, processes)
+        origin = GENERATORS[kind].open(config.generator, [bag.responses[0] for bag in sample], machine)
     public = None
     if config.mask_private:
         public = public_details(split.train, language).union((old and old.lexicon.public) or ())
@@ -45,5 +53,5 @@ def start_run(
     workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
     config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)
     run.start(asked, config, split.digests)
-    save_model(build_model(config, language, corpus, public, kind, origin, parent), run.folder)
+    save_model(build_model(config, language, corpus, public, kind, origin, parent, run.folder), run.folder)
     return config, corpus

@@ -10,7 +10,9 @@ from latentgen.training.run import find_record
 
 logger = logging.getLogger(__name__)
 
-_FIXED_BY_WEIGHTS = "pretrained append_tags width layers heads vocabulary_size max_post_pieces".split()
+_FIXED_BY_WEIGHTS = (
+    "pretrained lora_rank examples append_tags width layers heads vocabulary_size max_post_pieces".split()
+)
 
 
 def inherited_settings(asked: Config, parent: Blueprint) -> Choices:

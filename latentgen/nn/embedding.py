@@ -1,8 +1,9 @@
 """Sentence embeddings, pooled as the encoder's own configuration says."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from torch.nn import functional as F
 from latentgen.files.cache import cached_array
 from latentgen.files.text import local_path
 from latentgen.nn.encoder import PretrainedEncoder
-from latentgen.nn.hardware import choose_device
+from latentgen.nn.hardware import choose_device, has_fast_bf16
 from latentgen.nn.packing import pad
 from latentgen.nn.pooling import has_own_pooling, mean_pool
 from latentgen.nn.pretrained import load_pretrained, load_sentence_transformer
@@ -23,17 +24,28 @@ _SETTING = "predictor.encoder"
 _MOST_TOKENS = 128  # for an encoder that states no length of its own
 _TEXTS_ON_CPU, _TEXTS_ON_GPU = 64, 1024
 _TEXTS_BETWEEN_LINES = 20_000
+_ONE_AT_A_TIME = threading.Lock()  # a transformers tokeniser changes its own settings in each call
 
 Encode = Callable[[list[str]], Tensor]
 Files = tuple[tuple[str, int], ...]  # names and times of change
 
 
-def embed(texts: Sequence[str], encoder: str, device: str | None) -> np.ndarray:
-    """Unit vectors [texts, D]. An encoder that names no pooling gives the mean of its last hidden states."""
+def embed(texts: Sequence[str], encoder: str, device: str | None, quickly: bool = False) -> np.ndarray:
+    """Unit vectors [texts, D], cached on disk. `quickly` is in bf16, where the hardware has it."""
     files = _files_of(encoder)
-    pooled = _has_own_pooling(encoder, files)
-    compute = partial(_embed, texts, encoder, _sentence_encoder if pooled else _plain_encoder, device)
-    return cached_array("embedded", [encoder, files, pooled, texts], compute).astype(np.float32)
+
+    def compute() -> np.ndarray:
+        chosen = choose_device(device)
+        with torch.autocast(chosen.type, torch.bfloat16, enabled=quickly and has_fast_bf16(chosen)):
+            return _embed(texts, encoder, chosen, np.float16)
+
+    key = [encoder, files, _has_own_pooling(encoder, files), texts, *["quickly"] * quickly]
+    return cached_array("embedded", key, compute).astype(np.float32)
+
+
+def embed_now(texts: Sequence[str], encoder: str, device: torch.device) -> np.ndarray:
+    """The same without the cache, for a request."""
+    return _embed(texts, encoder, device, np.float32)
 
 
 def _files_of(encoder: str) -> Files:
@@ -49,20 +61,28 @@ def _has_own_pooling(encoder: str, files: Files) -> bool:
     return has_own_pooling(encoder, _SETTING)
 
 
+@lru_cache(maxsize=2)
+def _load(encoder: str, files: Files, device: torch.device) -> Encode:
+    """An encoder that names no pooling gives the mean of its last hidden states."""
+    # A cache must make no difference to a seeded run, and the weights outlive the request that loads them.
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        return (_sentence_encoder if _has_own_pooling(encoder, files) else _plain_encoder)(encoder, device)
+
+
 @torch.no_grad()
-def _embed(texts: Sequence[str], encoder: str, load: Callable[..., Encode], device_name: str | None) -> np.ndarray:
-    device = choose_device(device_name)
-    with torch.random.fork_rng(devices=[]):  # so that the cache makes no difference to a seeded run
-        encode = load(encoder, device)
+def _embed(texts: Sequence[str], encoder: str, device: torch.device, dtype: type) -> np.ndarray:
     by_length = np.argsort([len(text) for text in texts], kind="stable")
     size = _TEXTS_ON_CPU if device.type == "cpu" else _TEXTS_ON_GPU
-    vectors = np.empty((len(texts), encode(["a"]).shape[1]), np.float16)
-    for start in range(0, len(texts), size):
-        if start % _TEXTS_BETWEEN_LINES < size:
-            logger.info("Embedding replies with %s: %s of %s", encoder, f"{start:,}", f"{len(texts):,}")
-        rows = by_length[start : start + size]
-        vectors[rows] = F.normalize(encode([texts[row] for row in rows]), dim=-1).cpu().numpy()
-    return vectors
+    batches: list[np.ndarray] = []
+    for start in range(0, max(1, len(texts)), size):
+        if start and start % _TEXTS_BETWEEN_LINES < size:
+            logger.info("Embedding with %s: %s of %s", encoder, f"{start:,}", f"{len(texts):,}")
+        with _ONE_AT_A_TIME:
+            encoded = _load(encoder, _files_of(encoder), device)(
+                [texts[i] for i in by_length[start : start + size]] or ["a"]
+            )
+        batches.append(F.normalize(encoded.float(), dim=-1).cpu().numpy().astype(dtype))
+    return np.concatenate(batches)[np.argsort(by_length)]
 
 
 def _sentence_encoder(name: str, device: torch.device) -> Encode:

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from latentgen import UserError
 from latentgen.files.cache import cached_array
-from latentgen.latents.embedding import embed
+from latentgen.nn.embedding import embed
 
 TEXTS = ["The door window table chair garden", "Tea.", "I want rice."]
 

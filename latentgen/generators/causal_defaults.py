@@ -1,0 +1,57 @@
+"""The settings that suit a pretrained language model."""
+
+import logging
+
+from latentgen.candidate import LatentForm
+from latentgen.config import Choices, Config
+from latentgen.generators.base import Workload
+
+logger = logging.getLogger(__name__)
+
+_CHECKPOINTED_FROM = 4e9  # parameters
+_LEAST_JOINT_STEPS = 40
+_JOINT_TOKENS_PER_POST = 600  # forward passes' worth: two readings of its prompt, its drafts, and a backward pass
+_CORE_FLOPS = {"fp32": 8e10, "bf16": 2.5e11}
+_GPU_FLOPS = 2e13
+
+_DECODING = {
+    "search": "sample",
+    "selection": "difference",
+    "sketches": 0.75,
+    "temperature": 0.8,
+    "min_p": 0.05,
+    "no_repeat": 0,
+    "repeat_penalty": 0.0,
+    "likelihood_weight": 0.5,
+    "relevance_weight": 1.0,
+    "echo_weight": 2.0,
+    "pattern_weight": 0.05,
+} | {f"{name}_weight": 0.0 for name in ("consensus", "generic", "phrase", "stock", "misspelt")}
+
+
+def causal_defaults(config: Config, parameters: int, workload: Workload, form: LatentForm | None) -> Choices:
+    on_cpu = workload.card_bytes is None
+    rate = config.generator.learning_rate or (3e-4 if config.generator.lora_rank else 2e-5)
+    defaults = {f"decoding.{name}": value for name, value in _DECODING.items()} | {
+        "generator.learning_rate": rate,
+        "generator.weight_decay": 0.0,
+        "generator.batch_tokens": 128 if on_cpu else 1024 * workload.processes,
+        "generator.max_epochs": 3,
+        "generator.unguided": 0.0,
+        "generator.gradient_checkpointing": parameters >= _CHECKPOINTED_FROM,
+    }
+    if form is None:
+        return Choices(defaults=defaults)
+    posts = config.joint.batch_posts if "batch_posts" in config.joint.model_fields_set else 8 if on_cpu else 32
+    defaults |= {"joint.generator_learning_rate": rate / 5, "joint.batch_posts": posts, "joint.learning_rate": 1e-3}
+    if workload.joint_seconds and config.joint.enabled is None:
+        flops = _CORE_FLOPS[config.precision or "fp32"] * workload.threads if on_cpu else _GPU_FLOPS
+        steps = workload.joint_seconds * flops * workload.processes / (2 * parameters * _JOINT_TOKENS_PER_POST * posts)
+        if steps < _LEAST_JOINT_STEPS:
+            defaults["joint.enabled"] = False
+            logger.warning(
+                f"Skipping the joint stage: this budget would give it about {steps:.0f} steps, too few for REINFORCE. "
+                f"It runs from --minutes {(config.minutes or 0) * _LEAST_JOINT_STEPS / steps + 1:.0f}, "
+                "or with --set joint.enabled=true."
+            )
+    return Choices(defaults=defaults)

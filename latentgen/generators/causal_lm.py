@@ -1,0 +1,238 @@
+"""A pretrained decoder-only language model as the generator, tuned by LoRA or in full."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from latentgen.candidate import Latent, LatentForm
+from latentgen.config import Choices, Config, GeneratorConfig
+from latentgen.corpus.tagged import TaggedBag
+from latentgen.errors import UserError
+from latentgen.generators import base_model
+from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
+from latentgen.generators.base_model import SETTING
+from latentgen.generators.causal_defaults import causal_defaults
+from latentgen.nn.causal_runners import Packed, Unpacked, can_be_packed
+from latentgen.nn.packing import Sequences
+from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
+from latentgen.runtimes.base import FullDistribution
+from latentgen.text.dialogue_tokenizer import DialogueTokenizer
+from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverage
+
+logger = logging.getLogger(__name__)
+
+_ROW_TOKENS = 768  # that are packed together; in a longer row, attention would cost more than the products gain
+_ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
+_LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
+_MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
+_LAYER = re.compile(r"\.(\d+)\.")
+
+
+class CausalLMGenerator(Generator):
+    """It reads a sentence or a word as a line after the post. It does not read tags: constraints hold it to them."""
+
+    tokenizer_class = DialogueTokenizer
+    unused_settings = Choices("a pretrained generator", unused=SCRATCH_ONLY)
+    is_language_model = True
+    most_tokens: int
+    ends: Tensor  # the model's ids that end a reply
+    closes: Tensor  # [V]: whether a token ends its line too
+
+    def __init__(
+        self, config: GeneratorConfig, tokenizer: DialogueTokenizer, latent: Conditioning, architecture: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.tokenizer, self.latent, self.settings, self.rank = tokenizer, latent, config, config.lora_rank
+        self.reads_latent = latent.form != "tags"
+        self.writes_freely = not self.reads_latent or bool(config.unguided)
+        name, revision = PurePath(architecture["base"]).name, architecture["revision"]
+        how = f"a LoRA adapter of rank {self.rank} on" if self.rank else "tuned in full from"
+        self.description = f"{how} {architecture['base'] + ', revision ' + revision if revision else name}"
+        if self.rank:
+            self.model = _with_adapter(base_model.load_base(architecture), self.rank, architecture["adapted"])
+        else:
+            self.model = build_untrained("AutoModelForCausalLM", architecture["config"])
+        self._runner = Packed if architecture["packs"] else Unpacked
+        text = self.model.config.get_text_config()
+        self.width = self.model.get_input_embeddings().embedding_dim
+        limits = (getattr(text, name, None) for name in ("max_position_embeddings", "sliding_window"))
+        self.positions = min([_LONGEST_SEQUENCE, *filter(None, limits)])  # a packed row's mask knows no window
+        self.most_tokens = self.positions // 3
+        ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
+        self.register_buffer("ends", torch.tensor(ends), persistent=False)
+        closes = [False] * RESERVED + ["\n" in token for token in tokenizer.tokens]
+        self.register_buffer("closes", torch.tensor(closes), persistent=False)
+
+    @classmethod
+    def accepts(cls, settings: GeneratorConfig) -> bool:
+        if not settings.base:
+            return False
+        import transformers
+
+        config = load_pretrained("AutoConfig", settings.base, SETTING)
+        is_encoder = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
+            config, "is_decoder", False
+        )
+        return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not is_encoder
+
+    @classmethod
+    def open(cls, settings: GeneratorConfig, replies: Sequence[str], machine: Machine) -> Origin:
+        """A base that is too large, or whose tokeniser does not suit, is refused before its weights are fetched."""
+        name = settings.base or ""
+        config = load_pretrained("AutoConfig", name, SETTING)
+        (base, revision), stored = base_model.locate(name), architecture_of(config.to_dict())
+        parameters = base_model.count_parameters(stored)
+        size = parameters * (config.dtype or torch.float32).itemsize
+        state = "to download" if base_model.needs_download(base, revision) else "already on this machine"
+        logger.info("The base model is %s: %s parameters, %.1f GB %s.", name, f"{parameters:,}", size / 1e9, state)
+        base_model.check_memory(name, parameters, not settings.lora_rank, *machine)
+        loaded = load_pretrained("AutoTokenizer", name, SETTING, revision=revision)
+        tokenizer = DialogueTokenizer(tokenizer_json(loaded, name, SETTING))
+        check_coverage(tokenizer, replies, name, "Choose a model for this language.", _MOST_TOKENS_PER_CHARACTER)
+        model = load_pretrained("AutoModelForCausalLM", name, SETTING, revision=revision, dtype="auto")
+        eos = [model.generation_config.eos_token_id, loaded.eos_token_id]
+        eos = [token for ids in eos if ids is not None for token in ([ids] if isinstance(ids, int) else ids)]
+        eos = [token for token in eos if token < model.get_input_embeddings().num_embeddings]
+        if not eos and not tokenizer.line_breaks:
+            raise UserError(f"{SETTING}={name} has no token to end a reply with.")
+        architecture: dict[str, Any] = {"base": base, "revision": revision, "checksum": base_model.checksum(model)}
+        architecture |= {"parameters": parameters, "bytes": size, "eos": eos}
+        architecture |= {"packs": can_be_packed(model), "config": stored}
+        if not settings.lora_rank:
+            return Origin(tokenizer, architecture, model.float())
+        return Origin(tokenizer, architecture | {"adapted": _adapted_layers(model)})
+
+    @classmethod
+    def defaults(cls, config: Config, origin: Origin, workload: Workload, form: LatentForm | None) -> Choices:
+        return causal_defaults(config, (origin.architecture or {})["parameters"], workload, form)
+
+    @classmethod
+    def fit_tokenizer(
+        cls, origin: Origin, settings: GeneratorConfig, bags: Sequence[TaggedBag], gap: str
+    ) -> DialogueTokenizer:
+        assert isinstance(origin.tokenizer, DialogueTokenizer)
+        return origin.tokenizer if origin.tokenizer.gap == gap else DialogueTokenizer(origin.tokenizer.source, gap)
+
+    @property
+    def runner(self) -> Packed | Unpacked:
+        return self._runner(self.model)
+
+    @property
+    def most_rows(self) -> int:
+        """In bf16, other posts in the row would change a post's rounding, and so its samples. A CPU spares it that."""
+        if self.device.type != "cpu":
+            return _ROWS_ON_GPU
+        return _ROWS_ON_CPU if self.model.get_input_embeddings().weight.dtype == torch.float32 else 1
+
+    def adopt(self, origin: Origin) -> None:
+        self.model = origin.model or self.model
+
+    def set_precision(self, bf16: bool, training: bool) -> None:
+        """Only the frozen base is cast. One that is stored in fp32 answers in fp32."""
+        for weight in self.model.parameters():
+            if not weight.requires_grad and (training or weight.dtype != torch.float32):
+                weight.data = weight.data.to(torch.bfloat16 if bf16 else torch.float32)
+        if training and self.settings.gradient_checkpointing:
+            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def unstored_weights(self) -> set[str]:
+        """All but the adapter; or, when it is tuned in full, each further name of a tied weight."""
+        trained = {name for name, weight in self.model.named_parameters() if weight.requires_grad}
+        return {f"model.{name}" for name in self.model.state_dict().keys() - trained}
+
+    def with_examples(self, post: Tokens, examples: Sequence[tuple[str, str]]) -> Tokens:
+        return self.tokenizer.with_examples(post, examples[: self.settings.examples], self.settings.max_post_pieces)
+
+    def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
+        """With no states: the predictor reads the selector's, which cost far less."""
+        return EncodedPosts(
+            posts, Sequences.of([[START]] * len(posts), self.device), self.ends.new_zeros(len(posts), 0)
+        )
+
+    def forward(
+        self, posts: Sequence[Tokens], replies: Sequence[Sequence[Tokens]], latents: Sequence[Latent]
+    ) -> Tensor:
+        prompts = self._prompts(posts, map(len, replies), latents)
+        pairs = zip(prompts, (reply[: self.most_tokens] for bag in replies for reply in bag), strict=True)
+        return torch.cat([self._log_probs(row) for row in _rows(pairs)])
+
+    def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Any:
+        return self.runner.inputs(self._prompts(posts.tokens, counts, latents))
+
+    def prefill(self, inputs: Any) -> tuple[FullDistribution, Tensor, Any]:
+        logits, cache, memory = self.runner.prefill(inputs)
+        return FullDistribution(self._probs(logits)), cache, memory
+
+    def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: Any) -> FullDistribution:
+        probs = self._probs(self.runner.step((tokens - RESERVED).clamp_(min=0), cache, memory))  # PAD is idling
+        closed = self.closes[tokens]
+        probs.masked_fill_(closed[:, None], 0.0)[:, END] += closed
+        return FullDistribution(probs)
+
+    def select(self, memory: Any, rows: Tensor) -> Any:
+        return self.runner.select(memory, rows)
+
+    def _prompts(self, posts: Sequence[Tokens], counts: Iterable[int], latents: Sequence[Latent]) -> list[Tokens]:
+        notes = (self.latent.as_text(latent) if latent and self.reads_latent else "" for latent in latents)
+        repeated = (tuple(post) for post, count in zip(posts, counts, strict=True) for _ in range(count))
+        requests, room = list(zip(repeated, notes, strict=True)), self.positions - self.most_tokens - 1
+        prompts = {request: self.tokenizer.prompt(*request)[-room:] for request in set(requests)}
+        return [prompts[request] for request in requests]
+
+    def _probs(self, logits: Tensor) -> Tensor:
+        own = logits.softmax(-1, torch.float32)
+        probs = F.pad(own, (RESERVED, len(self.tokenizer) - RESERVED - own.shape[1]))  # its table may be longer
+        probs[:, END] = own[:, self.ends].sum(1)
+        return probs
+
+    def _log_probs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
+        sequences = [[*prompt, *(token - RESERVED for token in reply)] for prompt, reply in pairs]
+        logits = self.runner.logits(sequences, [len(reply) + 1 for _, reply in pairs])
+        log_probs = logits.log_softmax(-1, torch.float32)
+        targets = self.ends.new_tensor([token for _, reply in pairs for token in (*reply, END)])
+        written = log_probs.gather(1, (targets - RESERVED).clamp(min=0)[:, None])[:, 0]
+        ending = log_probs[:, self.ends].logsumexp(1).masked_fill(self.closes[targets.roll(1)], 0.0)
+        return torch.where(targets == END, ending, written)
+
+
+def _rows(pairs: Iterable[tuple[Tokens, Tokens]]) -> Iterator[list[tuple[Tokens, Tokens]]]:
+    """Prompts with their replies, cut into rows. A prompt counts once in each."""
+    row: list[tuple[Tokens, Tokens]] = []
+    size = 0
+    for prompt, reply in pairs:
+        is_new = not row or row[-1][0] != prompt
+        if row and size + is_new * len(prompt) + len(reply) > _ROW_TOKENS * (1 if is_new else 2):
+            yield row
+            row, size, is_new = [], 0, True
+        row.append((prompt, reply))
+        size += is_new * len(prompt) + len(reply)
+    yield row
+
+
+def _adapted_layers(model: Any) -> list[str]:
+    """The linear layers of the upper two thirds of the blocks, so that the backward pass stops short of the rest."""
+    from transformers.pytorch_utils import Conv1D
+
+    linear = (name for name, module in model.named_modules() if type(module) in (nn.Linear, Conv1D))
+    blocks = {name: int(block[1]) for name in linear if (block := _LAYER.search(name))}
+    unreached = ("mixer.out_proj", "mixer.dt_proj")  # Mamba reads these weights without calling their layers
+    first = (max(blocks.values()) + 1) // 3
+    return [name for name, block in blocks.items() if block >= first and not name.endswith(unreached)]
+
+
+def _with_adapter(model: Any, rank: int, layers: list[str]) -> Any:
+    from peft import LoraConfig, inject_adapter_in_model
+
+    transposed = not isinstance(model.get_submodule(layers[0]), nn.Linear)  # as GPT-2 stores its weights
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers, fan_in_fan_out=transposed)
+    inject_adapter_in_model(config, model)
+    for weight in model.parameters():
+        if weight.requires_grad:
+            weight.data = weight.data.float()
+    return model

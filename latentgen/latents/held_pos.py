@@ -1,0 +1,57 @@
+"""`pos-sample` and `pos-generate` for a language model, which is held to a pattern by constraints."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+
+from latentgen.candidate import Latent, Reply
+from latentgen.config import Config
+from latentgen.decoding.constraints import Constraint
+from latentgen.decoding.patterns import HeldToPatterns
+from latentgen.decoding.word_trie import trie_of
+from latentgen.latents.base import Inventory, Writing
+from latentgen.latents.pos import Pos, PosGenerate, PosSample
+from latentgen.text.language import Tagged
+
+
+class HeldPos(Pos):
+    holds_to_any = True
+
+    @classmethod
+    def learn(cls, replies: Sequence[Tagged], config: Config) -> Inventory:
+        """Without a tagger, a word is taken to have its commonest tag in the corpus."""
+        inventory = super().learn(replies, config)
+        if config.tagger != "given":
+            return inventory
+        uses = Counter(pair for words, tags in replies for pair in zip(map(str.strip, words), tags, strict=True))
+        return inventory._replace(words=dict(pair for pair, _ in reversed(uses.most_common())))
+
+    def constraints(
+        self, choices: Sequence[Sequence[Latent]], writing: Writing, device: torch.device
+    ) -> list[Constraint]:
+        if not any(choices):
+            return []
+        trie = trie_of(writing.tokenizer, self.language, writing.lexicon, self._tag)
+        return [HeldToPatterns(choices, trie, lambda tokens: self._tags_of(writing.tokenizer.decode(tokens, {})))]
+
+    def accepts(self, latent: Latent, reply: Reply) -> bool:
+        return not latent or tuple(latent) == (tuple(reply.tags) if reply.tags else self._tags_of(reply.text))
+
+    def _tags_of(self, text: str) -> tuple[str, ...]:
+        return tuple(self._tag(self.language.tidy(text)).tags)
+
+    def _tag(self, text: str) -> Tagged:
+        words, tags = self.language.tag(text)
+        return Tagged(words, [self.words.get(word.strip(), "") for word in words] if self.words else tags)
+
+
+class HeldPosSample(HeldPos, PosSample):
+    @classmethod
+    def defaults(cls, pairs: int) -> dict[str, object]:
+        """The commonest patterns are those that most words can fill."""
+        return super().defaults(pairs) | {"predictor.by_length": False}
+
+
+class HeldPosGenerate(HeldPos, PosGenerate):
+    pass

@@ -1,0 +1,95 @@
+"""Training pairs with their embeddings, in a memory-mapped Arrow file. Only a chunk at a time is in memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from latentgen.corpus.bags import Bag
+from latentgen.files.atomic import write_atomically
+
+_BYTES_AT_ONCE = 1 << 24
+
+
+class Chunk(NamedTuple):
+    bags: Sequence[Bag]
+    posts: np.ndarray  # [bags, D]
+    replies: np.ndarray | None  # [their replies, D], where a selector needs them
+
+
+class Neighbour(NamedTuple):
+    post: str
+    replies: list[str]
+    similarity: float
+    reply_vectors: np.ndarray  # [replies, D], or empty
+
+
+class PairIndex:
+    """Vectors are 8-bit, each with a scale. Their products are then exact, and so the same in every batch."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._content = path, pa.memory_map(str(path)).read_buffer()
+        self._table = pa.ipc.open_stream(self._content).read_all()
+        self._table.validate(full=True)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    @classmethod
+    def write(cls, path: Path, chunks: Iterable[Chunk]) -> Self:
+        def messages() -> Iterator[memoryview]:
+            for number, batch in enumerate(map(_batch, chunks)):
+                if number == 0:
+                    yield memoryview(batch.schema.serialize())
+                yield memoryview(batch.serialize())
+
+        write_atomically(path, messages())
+        return cls(path)
+
+    def save(self, path: Path) -> None:
+        if path.resolve() != self.path.resolve():
+            content = memoryview(self._content)
+            write_atomically(path, (content[i : i + _BYTES_AT_ONCE] for i in range(0, len(content), _BYTES_AT_ONCE)))
+
+    def nearest(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
+        """The `count` posts with the highest cosine to each of these unit vectors, nearest first."""
+        levels, scales = _quantize(queries)
+        asked, best, rows, start = torch.from_numpy(levels).float(), [], [], 0
+        for batch in self._table.to_batches():
+            keys = batch["vector"].flatten().to_numpy().reshape(len(batch), -1).astype(np.float32)
+            scores = (asked @ torch.from_numpy(keys).T) * torch.tensor(batch["scale"].to_numpy())
+            top = scores.topk(min(count, len(batch)))
+            best.append(top.values)
+            rows.append(top.indices + start)
+            start += len(batch)
+        top = torch.cat(best, dim=1).topk(min(count, len(self)))
+        cosines, found = top.values * torch.from_numpy(scales)[:, None], torch.cat(rows, dim=1).gather(1, top.indices)
+        return [list(map(self._neighbour, *each)) for each in zip(found.tolist(), cosines.tolist(), strict=True)]
+
+    def _neighbour(self, row: int, similarity: float) -> Neighbour:
+        post, replies, levels = (self._table[name][row] for name in ("post", "replies", "reply_vectors"))
+        vectors = levels.values.to_numpy().reshape(len(replies), -1).astype(np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1.0)
+        return Neighbour(post.as_py(), replies.as_py(), similarity, vectors)
+
+
+def _quantize(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scales = np.abs(vectors).max(1).clip(min=1e-9).astype(np.float32) / 127
+    return np.rint(vectors / scales[:, None]).astype(np.int8), scales
+
+
+def _batch(chunk: Chunk) -> pa.RecordBatch:
+    levels, scales = _quantize(chunk.posts)
+    replies = np.zeros((0, 0), np.int8) if chunk.replies is None else _quantize(chunk.replies)[0]
+    offsets = np.cumsum([0, *(len(bag.responses) for bag in chunk.bags)]) * replies.shape[1]
+    columns = {
+        "post": pa.array([bag.post for bag in chunk.bags], pa.string()),
+        "replies": pa.array([bag.responses for bag in chunk.bags], pa.list_(pa.string())),
+        "vector": pa.FixedSizeListArray.from_arrays(levels.ravel(), levels.shape[1]),
+        "scale": scales,
+        "reply_vectors": pa.LargeListArray.from_arrays(offsets, replies.ravel()),
+    }
+    return pa.record_batch(columns)

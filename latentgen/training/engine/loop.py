@@ -193,7 +193,8 @@ class Loop:
         return [group for optimizer in self.task.optimizers for group in optimizer.param_groups]
 
     def _check_weights(self) -> None:
-        if not all(parameter.isfinite().all() for parameter in self.task.model.parameters()):
+        trained = (parameter for parameter in self.task.model.parameters() if parameter.requires_grad)
+        if not all(parameter.isfinite().all() for parameter in trained):
             raise self._diverged()
 
     def _diverged(self) -> UserError:

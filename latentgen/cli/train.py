@@ -15,6 +15,15 @@ def train(
     out: Annotated[str | None, Option(metavar="DIR", help="The run folder; a run that is there resumes.")] = None,
     minutes: Annotated[float | None, Option(help="Wall-clock budget for the stages together (default 10).")] = None,
     steps: Annotated[int | None, Option(help="Budget for each stage; the same seed then gives the same model.")] = None,
+    epochs: Annotated[
+        float | None, Option(metavar="N", help="Passes over the posts for each stage, such as 3 or 0.5.")
+    ] = None,
+    pretrained: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|none", help="A Hugging Face model to start from, by id or folder; none trains from scratch."
+        ),
+    ] = None,
     seed: Annotated[int | None, Option(help="Seed for the split, the weights and the batches.")] = None,
     latent: Annotated[
         str | None, Option(metavar="pos-sample|pos-generate|sentence|word|none", help="The kind of latent.")
@@ -24,12 +33,12 @@ def train(
     encoding: Encoding = None,
     settings: Settings = None,
 ) -> None:
-    """Train a model, or resume a run."""
+    """Train a model, resume a run, or give a finished one a larger budget."""
     from latentgen.config import parse_assignments, read_settings
     from latentgen.corpus.reading import parse_columns
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
-    options |= {"latent": latent, "stage": stage, "encoding": encoding}
+    options |= {"epochs": epochs, "pretrained": pretrained, "latent": latent, "stage": stage, "encoding": encoding}
     given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
     asked = read_settings(config, parse_assignments(settings or []) | given)

@@ -10,6 +10,8 @@ from latentgen.config.schema import Config
 from latentgen.errors import UserError
 from latentgen.files.text import read_text
 
+_BUDGETS = ("minutes", "steps", "epochs")
+
 
 class Choices(NamedTuple):
     """What one part of a run, such as its latent or the model that it starts from, says about the settings."""
@@ -47,8 +49,10 @@ def read_settings(file: str | Path | None, options: Mapping[str, Any]) -> Config
     if not isinstance(from_file, dict):
         raise UserError(f"{file} does not hold settings, as `name: value` lines.")
     given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in options.items()}
-    if given.get("minutes") or given.get("steps"):  # either replaces the file's budget
-        given = {"minutes": None, "steps": None} | given
+    if any(map(given.get, _BUDGETS)):  # any of them replaces the file's budget
+        given = dict.fromkeys(_BUDGETS) | given
+    if (pretrained := given.pop("pretrained", None)) is not None:
+        given["generator.pretrained"] = pretrained
     return configure(Config(), from_file, given)
 
 

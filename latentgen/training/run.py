@@ -1,6 +1,6 @@
 """The run folder: which run it holds, how far that has got, and who may write to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from latentgen.config import Config, StageName, configure, flatten, given_settin
 from latentgen.errors import UserError
 from latentgen.files.versioned import read_versioned, reading, write_versioned
 from latentgen.storage.migration import FORMAT_VERSION, upgrade_run
-from latentgen.training.engine.budget import SHARES, Budget
+from latentgen.training.engine.budget import SHARES, Budget, plan_budgets
 from latentgen.training.engine.checkpoint import drop_checkpoint
 from latentgen.training.engine.folder import TWO_STAGE, claim_folder
 from latentgen.training.rewards import same_reward
@@ -20,7 +20,9 @@ from latentgen.training.rewards import same_reward
 RECORD = "run.json"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FROM_COMMAND = {"save_every", "device", "precision", "passes", "trackers"}
-_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", "stage", "minutes", "steps", *_FROM_COMMAND}
+_BUDGET = {"stage", "minutes", "steps", "epochs"}
+_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", *_BUDGET, *_FROM_COMMAND}
+_KEPT_IF_LEFT_OUT = {"generator.pretrained", "joint.enabled"}
 # A stage that is run alone may bring its own settings.
 _OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}
 
@@ -51,6 +53,14 @@ class Run:
     @property
     def finished(self) -> list[StageName]:
         return self.record.finished if self.record else []
+
+    def plan(self, asked: Config, stages: Sequence[StageName]) -> dict[StageName, Budget]:
+        """The command's budgets, under the run's own settings."""
+        assert self.record
+        config = configure(self.record.config, asked.model_dump(include=_BUDGET))
+        if "joint" in self.record.budgets:  # it may have been run alone, though it was not enabled
+            config = configure(config, {"joint.enabled": True})
+        return plan_budgets(config, stages)
 
     def resume(self, asked: Config, digests: dict[str, str], budgets: dict[StageName, Budget]) -> Config:
         """The run's settings. Refuses a command that would not continue this very run."""
@@ -122,7 +132,9 @@ def _changed_settings(record: Record, asked: Config) -> list[str]:
         if value == chosen[name] or (name == "joint.reward" and same_reward(value, chosen[name])):
             return True
         if name not in given:
-            return value == before[name]
+            return name in _KEPT_IF_LEFT_OUT or value == before[name]
+        if (name, value, chosen[name]) == ("generator.pretrained", "none", None):
+            return True
         # The run may have adjusted what it was given, as it cuts K to fit. A stage's own setting has replaced it.
         return value == given_before.get(name) and not name.startswith(open_to_stages)
 

@@ -43,10 +43,8 @@ class Stage(NamedTuple):
 
 
 class StageBudget(Budget):
-    epochs: float
-
     def exhausted(self, step: int, epochs: float) -> float:
-        return min(epochs / self.epochs, step / _LEAST_STEPS)
+        return min(epochs / self.most_epochs, step / _LEAST_STEPS)
 
 
 class Record(BaseModel):
@@ -95,7 +93,9 @@ class Record(BaseModel):
         minutes = max((config.minutes or DEFAULT_MINUTES) - self.seconds / 60, 1e-3)
         shares = [_SHARES[stage.voter] * stage.length for stage in stages]
         return {
-            stage.name: StageBudget(minutes=minutes, share=share / sum(shares), epochs=config.epochs * stage.length)
+            stage.name: StageBudget(
+                minutes=minutes, share=share / sum(shares), most_epochs=config.epochs * stage.length
+            )
             for stage, share in zip(stages, shares, strict=True)
         }
 

@@ -121,7 +121,8 @@ class Loop:
     def _progress(self) -> float:
         cursor = self.cursor
         epochs = cursor.epoch + cursor.batch / len(self.plan)
-        return self.budget.progress(cursor.step, epochs, cursor.seconds + cursor.validation_seconds)
+        seconds = cursor.seconds + cursor.validation_seconds
+        return self.budget.progress(cursor.step, epochs, seconds, self.task.items_per_post)
 
     def _next_batch(self) -> Sequence:
         cursor = self.cursor

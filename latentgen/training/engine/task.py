@@ -31,6 +31,7 @@ class Task(ABC, Generic[Item]):
     modules: nn.ModuleDict  # what a checkpoint holds: the model, and anything else that has state
     optimizers: list[torch.optim.Optimizer]
     train: Sequence[Item]
+    items_per_post = 1.0  # in `train`; an epoch of a budget draws as many items as there are posts
     dev_size: list[int]  # scores are compared only while this stays the same
     seed: list[int]
     save_every: int

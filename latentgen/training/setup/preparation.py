@@ -28,7 +28,7 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, process
     if run.record is None:
         config, corpus = start_run(run, asked, split, device, processes)
         return Prepared(config, plan_budgets(config, get_latent(config.latent).stages), corpus)
-    budgets = plan_budgets(asked, get_latent(run.record.config.latent).stages)
+    budgets = run.plan(asked, get_latent(run.record.config.latent).stages)
     config = run.resume(asked, split.digests, budgets)
     if not (budgets := {stage: budget for stage, budget in budgets.items() if stage not in run.finished}):
         logger.warning("This has already run. To train further, give a new --out with --set init=%s.", run.folder)

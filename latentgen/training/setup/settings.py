@@ -29,7 +29,7 @@ _LONGEST_BLOCKED_RUN = 12
 def for_command(asked: Config, device: torch.device, demo: bool) -> Config:
     """The budget and the precision, which a resumed run takes from its command too."""
     get_latent(asked.latent)  # a misspelt one fails before the corpus is read
-    budget = {} if asked.steps else {"minutes": DEMO_MINUTES if demo else DEFAULT_MINUTES}
+    budget = {} if asked.steps or asked.epochs else {"minutes": DEMO_MINUTES if demo else DEFAULT_MINUTES}
     return resolve(asked, Choices(defaults={"precision": "bf16" if has_fast_bf16(device) else "fp32", **budget}))
 
 

@@ -39,6 +39,18 @@ def test_options_override_the_file_one_setting_at_a_time(tmp_path):
     assert (config.generator.width, config.generator.learning_rate) == (32, 0.001)
 
 
+@pytest.mark.parametrize("in_file, option", [("minutes", "epochs"), ("epochs", "steps"), ("epochs", "minutes")])
+def test_a_budget_replaces_the_files(tmp_path, in_file, option):
+    (tmp_path / "run.yaml").write_text(f"{in_file}: 5")
+    config = read_settings(tmp_path / "run.yaml", {option: 2})
+    assert (getattr(config, in_file), getattr(config, option)) == (None, 2)
+
+
+def test_pretrained_is_short_for_the_generators_setting(tmp_path):
+    generator = read_settings(None, {"pretrained": tmp_path, "generator": {"dropout": 0.1}}).generator
+    assert (generator.pretrained, generator.dropout) == (str(tmp_path), 0.1)
+
+
 def test_the_users_value_wins_and_then_the_earliest_default():
     first = Choices(defaults={"seed": 1, "generator.width": 64})
     config = resolve(

@@ -30,9 +30,12 @@ class Follower:
     def open_log(self, config: Config) -> AbstractContextManager[Log | Unlogged]:
         return nullcontext(Unlogged())
 
-    def recording(self, stage: StageName, budget: Budget, model: Model) -> AbstractContextManager:
+    @contextmanager
+    def recording(self, stage: StageName, budget: Budget, model: Model) -> Iterator[None]:
         """Record that a stage begins and, unless it is interrupted, that it has finished."""
-        return nullcontext()
+        if not budget.round:  # a model that trains on has had its later stages too
+            model.stage = stage
+        yield
 
     def report(self, responder: Responder, split: Split, quiet: bool) -> None:
         pass
@@ -54,9 +57,12 @@ class Main(Follower):
     @contextmanager
     def recording(self, stage: StageName, budget: Budget, model: Model) -> Iterator[None]:
         self.run.begin(stage, budget)
-        yield
+        with super().recording(stage, budget, model):
+            yield
         if stage == "predictor":
+            furthest, model.stage = model.stage, stage
             save_model(model, self.folder / TWO_STAGE)
+            model.stage = furthest
         self.run.finish(stage)
 
     def report(self, responder: Responder, split: Split, quiet: bool) -> None:

@@ -1,6 +1,6 @@
 """The run folder: which run it holds, how far that has got, and who may write to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from latentgen.files.versioned import read_versioned, reading, write_versioned
 from latentgen.storage.migration import FORMAT_VERSION, upgrade_run
 from latentgen.training.engine.budget import SHARES, Budget, plan_budgets
 from latentgen.training.engine.checkpoint import drop_checkpoint
+from latentgen.training.engine.extension import plan_extension
 from latentgen.training.engine.folder import TWO_STAGE, claim_folder
 from latentgen.training.rewards import same_reward
 
@@ -31,7 +32,7 @@ class Record(BaseModel):
     asked: dict[str, Any]  # the settings that the user gave
     config: Config  # with every size chosen
     digests: dict[str, str]  # of the data and the dev set
-    budgets: dict[StageName, Budget] = {}  # of the stages that have begun
+    budgets: dict[StageName, Budget] = {}  # of the stages that have begun, each for its latest round
     finished: list[StageName] = []
 
 
@@ -54,6 +55,9 @@ class Run:
     def finished(self) -> list[StageName]:
         return self.record.finished if self.record else []
 
+    def has_finished(self, stages: Iterable[StageName]) -> bool:
+        return all(stage in self.finished for stage in stages)
+
     def plan(self, asked: Config, stages: Sequence[StageName]) -> dict[StageName, Budget]:
         """The command's budgets, under the run's own settings."""
         assert self.record
@@ -73,22 +77,40 @@ class Run:
 
         differences = [f"the content of --{name}" for name in digests if digests[name] != record.digests[name]]
         differences += _changed_settings(record, asked)
-        for stage, budget in budgets.items():
-            begun = record.budgets.get(stage, budget)
-            done_by_another_command = stage in self.finished and begun.share != budget.share
-            if begun != budget and not done_by_another_command:
-                differences.append(f"the {stage} stage's budget (was {begun}, now {budget})")
-                break
+        other_budget = [] if self.has_finished(budgets) else _changed_budgets(record, budgets)[:1]
+        differences += other_budget
         if differences:
             raise UserError(
                 f"{self.folder} holds a different run. What differs: {'; '.join(differences)}.\n"
                 f"Give another --out; add --set init={self.folder} to start from this run's model."
                 + _reward_advice(record.config.joint.reward, asked.joint.reward)
+                + ("\nTo train for longer, first finish the run with the budget that it has." if other_budget else "")
             )
         config = configure(record.config, asked.model_dump(include=_FROM_COMMAND))
         if same_reward(config.joint.reward, asked.joint.reward):  # perhaps with a fingerprint on one side only
             return configure(config, {"joint.reward": asked.joint.reward})
         return config
+
+    def extend(self, budgets: dict[StageName, Budget]) -> dict[StageName, Budget]:
+        """Reopen finished stages for what `budgets` adds, if anything. This is saved when the first of them begins."""
+        record = self.record
+        assert record
+        more, last = plan_extension(record.budgets, budgets), max(record.budgets, key=list(SHARES).index)
+        if more and last not in more:
+            raise UserError(
+                f"The run in {self.folder} is past the {next(iter(more))} stage, and its {last} stage builds on that.\n"
+                f"To train on, leave out --stage, or give --stage {last}."
+            )
+        record.budgets |= more
+        record.finished = [stage for stage in record.finished if stage not in more]
+        return more
+
+    def remaining(self, budgets: dict[StageName, Budget]) -> dict[StageName, Budget]:
+        """The stages that have not finished, each with its recorded budget if it has one."""
+        assert self.record
+        return {
+            stage: self.record.budgets.get(stage, new) for stage, new in budgets.items() if stage not in self.finished
+        }
 
     def start(self, asked: Config, config: Config, digests: dict[str, str]) -> None:
         self.record = Record(asked=asked.model_dump(exclude_unset=True), config=config, digests=digests)
@@ -98,11 +120,9 @@ class Run:
         """Stages run in order, though one that starts from a trained model may begin with any."""
         place, order = list(SHARES).index(stage), list(SHARES)
         begun = list(self.record.budgets) if self.record else []
-        if stage in begun:
-            return
-        if any(other in begun for other in order[place:]):
+        if stage not in begun and any(other in begun for other in order[place:]):
             raise UserError(f"The run in {self.folder} is past the {stage} stage. Give another --out.")
-        needed = begun if from_trained else order[:place]
+        needed = [other for other in order[:place] if other in begun or not from_trained]
         if waiting := [other for other in needed if other not in self.finished]:
             raise UserError(f"The {stage} stage needs the {waiting[0]} stage first. Run --stage {waiting[0]}.")
 
@@ -119,6 +139,16 @@ class Run:
     def _save(self) -> None:
         assert self.record
         write_versioned(self.folder / RECORD, FORMAT_VERSION, self.record.model_dump())
+
+
+def _changed_budgets(record: Record, budgets: dict[StageName, Budget]) -> list[str]:
+    changed = []
+    for stage, budget in budgets.items():
+        begun = record.budgets.get(stage, budget)
+        done_by_another_command = stage in record.finished and begun.share != budget.share
+        if begun.command != budget.command and not done_by_another_command:
+            changed.append(f"the {stage} stage's budget (was {begun}, now {budget})")
+    return changed
 
 
 def _changed_settings(record: Record, asked: Config) -> list[str]:

@@ -20,6 +20,10 @@ class Budget(Section):
     minutes: float | None = None  # for all the stages that one command runs
     share: float = 1.0
     most_epochs: float = MOST_EPOCHS
+    # When a finished stage trains on, the fields above hold only what is added.
+    round: int = 0
+    earlier: float = 0.0  # what this stage had in its earlier rounds
+    total: float | None = None  # what the command gave
 
     @property
     def unit(self) -> str:
@@ -28,6 +32,16 @@ class Budget(Section):
     @property
     def size(self) -> float:
         return getattr(self, self.unit)
+
+    @property
+    def so_far(self) -> float:
+        """What the stage has had, once this round is over."""
+        return self.earlier + self.size * self.share
+
+    @property
+    def command(self) -> tuple[str, float, float]:
+        """Equal for budgets that come from the same command."""
+        return self.unit, self.total or self.size, self.share
 
     def progress(self, step: int, epochs: float, seconds: float, items_per_post: float = 1.0) -> float:
         """From 0 to 1. `epochs` counts passes over the task's items."""
@@ -42,7 +56,7 @@ class Budget(Section):
         return min(epochs / self.most_epochs, step / (_LEAST_STEPS * self.most_epochs / MOST_EPOCHS))
 
     def __str__(self) -> str:
-        return (f"{self.share:.0%} of " if self.share < 1 else "") + f"--{self.unit} {self.size:.12g}"
+        return (f"{self.share:.0%} of " if self.share < 1 else "") + f"--{self.unit} {self.total or self.size:.12g}"
 
 
 def plan_budgets(config: Config, stages: Sequence[StageName]) -> dict[StageName, Budget]:

@@ -21,17 +21,31 @@ class Log:
     def __init__(self, folder: Path, trackers: "Accelerator | None") -> None:
         self.folder, self.trackers = folder, trackers
         self.earlier_steps = 0  # some trackers drop a step that is lower than the one before
+        self.round, self.first_step, self.first_second = 0, 0, 0.0
 
-    def rewind(self, stage: str, step: int) -> None:
-        """Forget what a killed process logged after its last checkpoint."""
-        kept = [record for record in read_log(self.folder) if record["stage"] != stage or record["step"] <= step]
+    def rewind(self, stage: str, step: int, round_number: int = 0) -> None:
+        """Forget what a killed process logged after its last checkpoint. A later round counts on from the last."""
+        records = read_log(self.folder)
+
+        def is_earlier(record: dict[str, Any]) -> bool:
+            return record["stage"] == stage and record.get("round", 0) < round_number
+
+        last: dict[str, Any] = next(filter(is_earlier, reversed(records)), {"step": 0, "seconds": 0.0})
+        self.round, self.first_step, self.first_second = round_number, last["step"], last["seconds"]
+        kept = [
+            old for old in records if old["stage"] != stage or is_earlier(old) or old["step"] <= last["step"] + step
+        ]
         write_atomically(self.folder / LOG, "".join(json.dumps(record) + "\n" for record in kept).encode())
         self.earlier_steps = sum({old["stage"]: old["step"] for old in kept if old["stage"] != stage}.values())
 
     def add(self, stage: str, step: int, seconds: float, measures: dict[str, float]) -> None:
+        step, seconds = self.first_step + step, self.first_second + seconds
+        place = {"stage": stage, "step": step, "seconds": round(seconds, 1)} | (
+            {"round": self.round} if self.round else {}
+        )
         rounded = {name: round(value, 5) for name, value in measures.items()}
         with (self.folder / LOG).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"stage": stage, "step": step, "seconds": round(seconds, 1), **rounded}) + "\n")
+            file.write(json.dumps(place | rounded) + "\n")
         if self.trackers is not None:
             self.trackers.log({f"{stage}/{name}": value for name, value in measures.items()}, self.earlier_steps + step)
 
@@ -39,7 +53,7 @@ class Log:
 class Unlogged:
     """For every process but the main one."""
 
-    def rewind(self, stage: str, step: int) -> None:
+    def rewind(self, stage: str, step: int, round_number: int = 0) -> None:
         pass
 
     def add(self, stage: str, step: int, seconds: float, measures: dict[str, float]) -> None:

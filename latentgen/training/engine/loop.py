@@ -50,13 +50,15 @@ class Loop:
         self.peak_rates = [group["lr"] for group in self._groups()]
         self.loss = _Loss(task, [weight for group in self._groups() for weight in group["params"]])
         self.checkpoint = checkpoint_path(folder, task.name)
+        # Rounds count down from the top, or a later round's seed could be that of an epoch or a step of the first.
+        self.seed = [*task.seed, 2**32 - budget.round] if budget.round else task.seed
         self.cursor = Cursor()
         if self.checkpoint.exists():
             self.cursor, best = load_checkpoint(self.checkpoint, task)
             if best and self.processes.is_main:
                 task.publish(folder, best)
             logger.info("Resuming the %s stage from step %d", task.name, self.cursor.step)
-        self.plan = task.batches([*task.seed, self.cursor.epoch])
+        self.plan = task.batches([*self.seed, self.cursor.epoch])
         self.origin = time.monotonic() - self.cursor.seconds
         self.validated_at, self.save_seconds = -math.inf, 0.0
 
@@ -69,7 +71,7 @@ class Loop:
             deferred_signals(patient=self.processes.size > 1) as self.signals,
             self.monitor.watch(task.name, logged_steps),
         ):
-            if task.start_competes and not cursor.best:
+            if (task.start_competes or self.budget.round) and not cursor.best:
                 self._validate()
             self._publish_if_best()  # on resuming too: a kill may have come between a checkpoint and this
             self._synchronize()
@@ -128,7 +130,7 @@ class Loop:
         cursor = self.cursor
         if cursor.batch >= len(self.plan):
             cursor.epoch, cursor.batch = cursor.epoch + 1, 0
-            self.plan = self.task.batches([*self.task.seed, cursor.epoch])
+            self.plan = self.task.batches([*self.seed, cursor.epoch])
         cursor.batch += 1
         return [self.task.train[index] for index in self.plan[cursor.batch - 1]]
 
@@ -151,7 +153,7 @@ class Loop:
     def _accumulate(self, batch: Sequence) -> dict[str, float]:
         """Leave the whole batch's gradient on the weights. Returns this process's share of the measures."""
         task, processes, measures = self.task, self.processes, Counter[str]()
-        self.loss.batch, task.step_seed = batch, [*task.seed, self.cursor.step]
+        self.loss.batch, task.step_seed = batch, [*self.seed, self.cursor.step]
         parts = [part for part in processes.parts(len(batch), task.passes) if part.start < part.stop]
         for part in parts or [slice(0, 1)]:  # a process with nothing to do must still take part
             torch.manual_seed(int(np.random.SeedSequence([*task.step_seed, part.start]).generate_state(1)[0]))

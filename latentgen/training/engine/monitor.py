@@ -63,7 +63,7 @@ class Monitor:
     def watch(self, stage: str, step: int) -> Iterator[None]:
         self.stage, self.last_line = stage, 0.0
         self.pending: dict[str, list[float]] = defaultdict(list)
-        self.log.rewind(stage, step)
+        self.log.rewind(stage, step, self.budgets[stage].round)
         self.bar.reset(self.task, description=stage, note="")
         with self.bar:
             yield

@@ -30,11 +30,14 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, process
         return Prepared(config, plan_budgets(config, get_latent(config.latent).stages), corpus)
     budgets = run.plan(asked, get_latent(run.record.config.latent).stages)
     config = run.resume(asked, split.digests, budgets)
-    if not (budgets := {stage: budget for stage, budget in budgets.items() if stage not in run.finished}):
-        logger.warning("This has already run. To train further, give a new --out with --set init=%s.", run.folder)
+    if not (budgets := run.remaining(budgets) or run.extend(budgets)):
+        logger.warning("This has already run. To train on, give it a larger budget.")
         return Prepared(config, budgets)
     run.check_order(next(iter(budgets)), from_trained=config.init is not None)
     # A run folder may be anyone's, so the name of code to import is never taken from one.
     if config.joint.reward not in (asked.joint.reward, *REWARDS):
         raise UserError(f"This run's reward is {config.joint.reward}. Give it again, as when the run began.")
+    if (first := next(iter(budgets.values()))).total:
+        unit, more = first.unit, f"{first.size:.12g}"
+        logger.info(f"Extending the run in {run.folder} to --{unit} {first.total:.12g}: {more} more than it had.")
     return Prepared(config, budgets)

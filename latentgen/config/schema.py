@@ -148,7 +148,7 @@ class Config(Section):
     )
     steps: int | None = Field(None, ge=1, description="Budget for each stage, instead of `minutes`.")
     epochs: float | None = Field(None, gt=0, description="Passes over the posts for each stage, instead of `minutes`.")
-    seed: int = Field(0, ge=0, description="With `steps`, the same seed gives the same weights.")
+    seed: int = Field(0, ge=0, description="With `steps` or `epochs`, the same seed gives the same weights.")
     save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
     device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
     precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where the hardware has it.")

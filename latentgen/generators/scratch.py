@@ -183,7 +183,9 @@ class ScratchGenerator(Generator):
         reply: Tensor,
     ) -> Inputs:
         def texts(tokens: Sequence[Tokens], of_reply: Tensor, encoded: EncodedPosts | None = None) -> Texts:
-            sequences, states = encoded[1:] if encoded else (Sequences.of(tokens, reply.device), None)
+            sequences, states = (
+                (encoded.sequences, encoded.states) if encoded else (Sequences.of(tokens, reply.device), None)
+            )
             return Texts(sequences, states, of_reply, sequences.readers(of_reply[reply]))
 
         one_each = torch.arange(len(latents), device=reply.device)

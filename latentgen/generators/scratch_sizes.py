@@ -32,6 +32,8 @@ def choose_sizes(config: Config, workload: Workload, form: LatentForm | None) ->
         return given.batch_tokens or round_size(tokens / 200, 128, low=512, high=most)
 
     def tokens_seen(width: int, layers: int) -> float:
+        if config.epochs:
+            return config.epochs * tokens
         if workload.seconds is None:
             return (config.steps or 0) * min(batch_for(width, layers), tokens)
         flops_per_token = 6 * (_parameters(width, layers) + width * vocabulary / 4)

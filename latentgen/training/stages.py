@@ -48,7 +48,6 @@ class Stage(Task[Example]):
         self.save_every = config.save_every
         self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
         self.start_competes = self.start_competes or self.generator.is_language_model  # it may be good as it is
-        self.model.stage = self.name
         self.optimizers = self.build_optimizers()
 
     @abstractmethod
@@ -173,6 +172,7 @@ class JointStage(Stage):
         super().__init__(responder, config, train, dev, reward)
         # Pair by pair, so that a post is drawn as often as it has references, which make its reward more telling.
         self.train = train.by_pair
+        self.items_per_post = len(train.by_pair) / len(train.by_post)
         self.reference = copy.deepcopy(self.predictor).requires_grad_(False)
         self.modules["reference"] = self.reference
 

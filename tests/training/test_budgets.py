@@ -68,9 +68,9 @@ def extended(finished, tmp_path_factory):
 
 def test_epochs_are_passes_over_the_posts_and_resume_exactly(tmp_path):
     budget = {"steps": None, "epochs": 2.5}
-    with watching("generator") as generator, watching("predictor") as predictor:
+    with watching("generator") as generator, watching("predictor") as predictor, watching("joint") as joint:
         posts = len(train(tmp_path / "whole", **budget).blueprint.training_posts)
-    for seen in (generator, predictor):
+    for seen in (generator, predictor, joint):
         drawn = [len(batch) for _, batch in seen]
         assert sum(drawn) == pytest.approx(2.5 * posts, abs=max(drawn))
     interrupt(tmp_path / "stopped", "generator", 7, **budget)
@@ -155,6 +155,13 @@ def test_an_interrupted_extension_resumes_exactly_and_in_order(run, extended):
     interrupt(run, "joint", 4, steps=14)
     train(run, steps=14)
     assert_same_run(run, extended)
+
+
+def test_an_interrupted_extension_answers_as_a_fully_trained_model(run, caplog):
+    interrupt(run, "generator", 5, steps=14)
+    responder = Responder.from_pretrained(run)
+    assert responder.generate("tea") and responder.model.stage == "joint"
+    assert "predictor stage" not in caplog.text
 
 
 def test_a_round_that_does_worse_leaves_the_weights(tmp_path, monkeypatch):

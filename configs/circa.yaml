@@ -8,4 +8,6 @@ columns:
   response: answer-Y
 language: en
 minutes: 5
+generator:
+  pretrained: none
 out: runs/circa

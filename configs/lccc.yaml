@@ -6,4 +6,6 @@ dev:
   - hf:silver/lccc/lccc_base_valid.jsonl.gz
 language: zh
 minutes: 240
+generator:
+  pretrained: none
 out: runs/lccc

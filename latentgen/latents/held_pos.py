@@ -7,12 +7,16 @@ import torch
 
 from latentgen.candidate import Latent, Reply
 from latentgen.config import Config
+from latentgen.corpus.stored import evenly_sampled
 from latentgen.decoding.constraints import Constraint
 from latentgen.decoding.patterns import HeldToPatterns
 from latentgen.decoding.word_trie import trie_of
 from latentgen.latents.base import Inventory, Writing
 from latentgen.latents.pos import Pos, PosGenerate, PosSample
+from latentgen.predictors.pattern_classifier import PatternClassifier
 from latentgen.text.language import Tagged
+
+_REPLIES_COUNTED = 20_000
 
 
 class HeldPos(Pos):
@@ -51,6 +55,11 @@ class HeldPosSample(HeldPos, PosSample):
     def defaults(cls, pairs: int) -> dict[str, object]:
         """The commonest patterns are those that most words can fill."""
         return super().defaults(pairs) | {"predictor.by_length": False}
+
+    def initialize(self, predictor: PatternClassifier, replies: Sequence[Tagged], config: Config) -> None:
+        """Start from how often each pattern is a label, since a large model leaves this stage few steps."""
+        labels = predictor.labels([reply.tags for reply in evenly_sampled(replies, _REPLIES_COUNTED)])
+        predictor.by_pattern.bias.data = (labels.sum(0) + 0.1).log()
 
 
 class HeldPosGenerate(HeldPos, PosGenerate):

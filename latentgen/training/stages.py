@@ -47,7 +47,6 @@ class Stage(Task[Example]):
         self.modules = nn.ModuleDict({"model": self.model})
         self.save_every = config.save_every
         self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
-        self.start_competes = self.start_competes or self.generator.is_language_model  # it may be good as it is
         self.optimizers = self.build_optimizers()
 
     @abstractmethod
@@ -106,6 +105,10 @@ class GeneratorStage(Stage):
     name = "generator"
     validations = 5
 
+    def __init__(self, responder: Responder, config: Config, train: Examples, dev: DevSet, reward: Reward) -> None:
+        super().__init__(responder, config, train, dev, reward)
+        self.start_competes = self.generator.is_language_model  # which may be better left as it is
+
     def build_optimizers(self) -> list[torch.optim.Optimizer]:
         assert self.config.generator.learning_rate
         return self.generator_optimizers(self.config.generator.learning_rate)
@@ -154,10 +157,13 @@ class PredictorStage(Stage):
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
-        replies = self.dev.replies(self.responder)
-        return self.dev.judge_by_loss(
-            lambda batch: (float(self.reply_losses(batch).sum()), self._weight(batch)), replies
-        )
+        if self.generator.is_language_model:  # whose replies would take the whole of this short stage
+            loss = self.dev.mean_loss(self._measure)
+            return Validation(-loss, {"dev_loss": loss})
+        return self.dev.judge_by_loss(self._measure, self.dev.replies(self.responder))
+
+    def _measure(self, batch: Batch) -> tuple[float, float]:
+        return float(self.reply_losses(batch).sum()), self._weight(batch)
 
     def _weight(self, batch: Batch) -> float:
         return self.predictor.weight([latent for example in batch for latent in example.latents])

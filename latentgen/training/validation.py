@@ -19,6 +19,8 @@ _LEAST_IN_LOSS = 20  # posts
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
 
+Measure = Callable[[Sequence[Example]], tuple[float, float]]  # a batch's total loss, and what to divide that by
+
 
 def samples_to_show(bags: Sequence[Bag], replies: Sequence[Sequence[Candidate]], most: int) -> list[int]:
     """Posts from all through the set. Those with no mask in them or in their replies, if there are any."""
@@ -65,13 +67,14 @@ class DevSet:
 
         return self.processes.share(answer, self.prompts)
 
-    def judge_by_loss(
-        self, measure: Callable[[Sequence[Example]], tuple[float, float]], replies: list[list[Candidate]]
-    ) -> Validation:
-        """`measure` gives a batch's total loss, and what that is to be divided by."""
+    def mean_loss(self, measure: Measure) -> float:
         batches = [self.examples[i : i + _POSTS_IN_BATCH] for i in range(0, len(self.examples), _POSTS_IN_BATCH)]
         total, count = map(sum, zip(*self.processes.share(lambda own: list(map(measure, own)), batches), strict=True))
-        return self.judge(replies, -total / count, {"dev_loss": total / count})
+        return total / count
+
+    def judge_by_loss(self, measure: Measure, replies: list[list[Candidate]]) -> Validation:
+        loss = self.mean_loss(measure)
+        return self.judge(replies, -loss, {"dev_loss": loss})
 
     def judge(self, replies: list[list[Candidate]], score: float, measures: dict[str, float]) -> Validation:
         scores = self.scorer.measure(replies)

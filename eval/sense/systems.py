@@ -1,0 +1,137 @@
+"""The systems of the blind reading. Each gives five candidates for every post."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import torch
+import transformers
+
+import latentgen
+from latentgen import Candidate, Responder
+from latentgen.corpus.bags import Bag
+from latentgen.nn.hardware import has_fast_bf16
+from latentgen.text.tokenizer import RESERVED
+
+ROOT = Path(__file__).parents[2]
+CANDIDATES = 5
+RELEASE = "ae88324"  # 0.3.0
+_FAST_SHARE = 0.25  # of the default's minutes
+_MOST_NEW_TOKENS = 48
+
+Answers = Iterable[list[Candidate]]
+
+
+@dataclass
+class Setup:
+    corpus: Path
+    out: Path
+    minutes: float
+    posts_file: Path
+    posts: list[Bag]
+
+    def file(self, split: str) -> Path:
+        return next(self.corpus.glob(f"{split}.jsonl*")).resolve()
+
+    def model(self, name: str) -> Responder:
+        """Trained on first use."""
+        folder, fast = self.out / f"{name}-model", name == "fast"
+        if (folder / "report.html").exists():
+            return Responder.from_pretrained(folder)
+        files = {"data": self.file("train"), "dev": self.file("dev")}
+        config, minutes = (ROOT / "configs/fast.yaml", _FAST_SHARE * self.minutes) if fast else (None, self.minutes)
+        return latentgen.train(config, **files, out=folder, minutes=minutes)
+
+
+def written(name: str, adapter: bool = True, **settings: object) -> Callable[[Setup], Answers]:
+    def answer(setup: Setup) -> Answers:
+        responder = setup.model(name)
+        for key, weight in responder.model.named_parameters():
+            if not adapter and "lora_B" in key:
+                weight.data.zero_()
+        return responder.generate_many(setup.posts, CANDIDATES, settings=settings)
+
+    return answer
+
+
+def retrieval(setup: Setup) -> Answers:
+    """The replies to the nearest training posts, by the default's own sentence encoder."""
+    responder = setup.model("default")
+    selector = responder.model.selector
+    vectors, _ = selector.select([responder.prompt(bag).text for bag in setup.posts], responder.model.device)
+    for near in selector.index.nearest(vectors, 2 * CANDIDATES):
+        replies = dict.fromkeys(reply for each in near for reply in each.replies)
+        yield [Candidate(reply, source="selected") for reply in list(replies)[:CANDIDATES]]
+
+
+def base_samples(setup: Setup) -> Answers:
+    """Hugging Face `generate` on the untuned base, with the default's prompt but no examples."""
+    responder = setup.model("default")
+    name, tokenizer, device = (
+        responder.blueprint.config.generator.base,
+        responder.blueprint.tokenizer,
+        responder.model.device,
+    )
+    prompts = [
+        tokenizer.prompt(tokenizer.encode_post([[bag.post], *([turn] for turn in bag.context[::-1])], 128)[0])
+        for bag in setup.posts
+    ]
+    ends = [*responder.model.generator.ends.tolist(), *(i for i, token in enumerate(tokenizer.tokens) if "\n" in token)]
+    del responder
+    dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device)
+    sampling = {"do_sample": True, "temperature": 0.7, "min_p": 0.05, "num_return_sequences": CANDIDATES}
+    limits = {"max_new_tokens": _MOST_NEW_TOKENS, "min_new_tokens": 1, "eos_token_id": ends, "pad_token_id": ends[0]}
+
+    def answer(prompt: list[int]) -> list[Candidate]:
+        ids = torch.tensor([prompt], device=device)
+        rows = model.generate(ids, attention_mask=torch.ones_like(ids), **sampling, **limits)[:, len(prompt) :]
+        return [Candidate(tokenizer.decode(row, {})) for row in (rows + RESERVED).tolist()]
+
+    torch.manual_seed(0)
+    return map(answer, prompts)
+
+
+def release(setup: Setup) -> Answers:
+    """Release 0.3.0's default, from the repository's history."""
+    code, folder = setup.out.resolve() / "release-code", setup.out.resolve() / "release-model"
+    archive = subprocess.run(["git", "archive", RELEASE, "latentgen"], cwd=ROOT, capture_output=True, check=True)
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(code, filter="data")
+
+    def run(*arguments: object) -> str:
+        command, environment = [sys.executable, "-m", "latentgen", *map(str, arguments)], {"PYTHONPATH": str(code)}
+        return subprocess.check_output(command, cwd=code, env=os.environ | environment, encoding="utf-8")
+
+    if not (folder / "report.html").exists():
+        run(
+            "train",
+            "--data",
+            setup.file("train"),
+            "--dev",
+            setup.file("dev"),
+            "--out",
+            folder,
+            "--minutes",
+            setup.minutes,
+        )
+    lines = run("generate", folder, "--input", setup.posts_file.resolve(), "-n", CANDIDATES, "--json").splitlines()
+    return ([Candidate(each["text"]) for each in json.loads(line)["candidates"]] for line in lines)
+
+
+SYSTEMS: dict[str, Callable[[Setup], Answers]] = {
+    "default": written("default"),
+    "held": written("default", sketches=0, sources="written"),
+    "untuned": written("default", adapter=False),
+    "fast": written("fast"),
+    "fast-untuned": written("fast", adapter=False),
+    "retrieval": retrieval,
+    "base": base_samples,
+    "release": release,
+}

@@ -56,5 +56,6 @@ class Runs:
         record = read_record(folder)
         if record is None or last_stage not in record.finished:
             files = {"data": self.corpus / "train.jsonl", "dev": self.corpus / "dev.jsonl"}
-            latentgen.train(**files, out=folder, quiet=True, **settings)
+            scratch = {} if "generator" in settings else {"pretrained": "none"}
+            latentgen.train(**files, out=folder, quiet=True, **scratch, **settings)
         return folder

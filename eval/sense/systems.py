@@ -16,6 +16,7 @@ import transformers
 import latentgen
 from latentgen import Candidate, Responder
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.tagged import turns_of
 from latentgen.nn.hardware import has_fast_bf16
 from latentgen.text.tokenizer import RESERVED
 
@@ -73,19 +74,13 @@ def retrieval(setup: Setup) -> Answers:
 def base_samples(setup: Setup) -> Answers:
     """Hugging Face `generate` on the untuned base, with the default's prompt but no examples."""
     responder = setup.model("default")
-    name, tokenizer, device = (
-        responder.blueprint.config.generator.base,
-        responder.blueprint.tokenizer,
-        responder.model.device,
-    )
-    prompts = [
-        tokenizer.prompt(tokenizer.encode_post([[bag.post], *([turn] for turn in bag.context[::-1])], 128)[0])
-        for bag in setup.posts
-    ]
+    config, tokenizer, device = responder.blueprint.config, responder.blueprint.tokenizer, responder.model.device
+    turns = ([[turn] for turn in turns_of(bag)] for bag in setup.posts)
+    prompts = [tokenizer.prompt(tokenizer.encode_post(each, config.generator.max_post_pieces)[0]) for each in turns]
     ends = [*responder.model.generator.ends.tolist(), *(i for i, token in enumerate(tokenizer.tokens) if "\n" in token)]
     del responder
     dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device)
+    model = transformers.AutoModelForCausalLM.from_pretrained(config.generator.base, dtype=dtype).to(device)
     sampling = {"do_sample": True, "temperature": 0.7, "min_p": 0.05, "num_return_sequences": CANDIDATES}
     limits = {"max_new_tokens": _MOST_NEW_TOKENS, "min_new_tokens": 1, "eos_token_id": ends, "pad_token_id": ends[0]}
 

@@ -34,7 +34,9 @@ def asked_pattern(candidate: Candidate) -> list[str]:
 
 
 def pattern_note(candidate: Candidate, words: Sequence[str] | None) -> str:
-    """Return a note that the reply was written freely, or is longer or shorter than its pattern; or else ""."""
+    """Return a note that the reply was selected or written freely, or is not as long as its pattern; or else ""."""
+    if candidate.source == "selected":
+        return "a training reply"
     if candidate.sketch:
         return "written freely"
     if words is None or not candidate.pattern or not (extra := len(words) - len(candidate.pattern)):

@@ -110,6 +110,9 @@ def _normalize(states: Tensor, norm: Any) -> Tensor:
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # on short rows, its gradient is ten times as slow as fp32's
+        with torch.autocast("cpu", enabled=False):
+            return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), mask).bfloat16()
     if not query.is_cuda:
         return F.scaled_dot_product_attention(query, key, value, mask)
     with sdpa_kernel(_BACKENDS):

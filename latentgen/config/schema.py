@@ -151,7 +151,7 @@ class Config(Section):
     seed: int = Field(0, ge=0, description="With `steps` or `epochs`, the same seed gives the same weights.")
     save_every: int = Field(500, ge=1, description="Steps between checkpoints; each validation saves one too.")
     device: str | None = Field(None, description="Such as `cpu` or `cuda:1`; a GPU if there is one.")
-    precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where the hardware has it.")
+    precision: Literal["bf16", "fp32"] | None = Field(None, description="bf16 where it is faster.")
     passes: int = Field(1, ge=1, description="Gradient accumulation: passes that a process cuts a batch into.")
     trackers: Texts = Field([], description="Accelerate trackers to log to, such as `tensorboard`.")
     generator: GeneratorConfig = GeneratorConfig()

@@ -66,7 +66,7 @@ def _run(
     asked: Config, data: Any, dev: Any, reward: Reward, quiet: bool, device: torch.device, processes: DistributedContext
 ) -> Responder:
     demo = data is None and not asked.data
-    asked = for_command(asked, device, demo)
+    asked = for_command(asked, demo)
     sources = [demo_corpus(asked.language or "zh")] if demo else asked.data or data
     with processes.main_first():
         split = read_split(sources, asked.dev or dev, asked)

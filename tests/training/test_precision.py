@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import latentgen
+from latentgen.config import Config, configure
 from latentgen.conversation.acts import task
 from latentgen.conversation.acts.evaluation import evaluate_acts
 from latentgen.conversation.acts.training import train_acts
@@ -31,9 +32,23 @@ def test_other_tests_and_their_subprocesses_get_fp32(toy_run):
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=200).strip() == "False"
 
 
-def test_bf16_is_chosen_where_it_is_fast_and_learns_what_fp32_does(toy_run, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("device", "settings", "precision"),
+    [
+        ("cpu", {"generator.width": 128}, "fp32"),
+        ("cpu", {"generator.width": 128, "precision": "bf16"}, "bf16"),
+        ("cpu", {"generator.width": 256}, "bf16"),
+        ("cpu", {"generator.pretrained": "t5-small"}, "bf16"),
+        ("cuda", {"generator.width": 128}, "bf16"),
+    ],
+)
+def test_bf16_is_chosen_where_it_is_faster(monkeypatch, device, settings, precision):
     monkeypatch.setattr(run_settings, "has_fast_bf16", lambda device: True)
-    responder = train(tmp_path, steps=120, **TINY)
+    assert run_settings.for_device(configure(Config(), settings), torch.device(device)).precision == precision
+
+
+def test_bf16_learns_what_fp32_does(toy_run, tmp_path):
+    responder = train(tmp_path, steps=120, precision="bf16", **TINY)
     assert read_record(tmp_path).config.precision == "bf16"
     assert not same_weights(weights(tmp_path), weights(toy_run))
     assert {tensor.dtype for tensor in weights(tmp_path).values()} == {torch.float32}

@@ -13,6 +13,7 @@ from latentgen.training.engine.budget import Budget, plan_budgets
 from latentgen.training.rewards import REWARDS
 from latentgen.training.run import Run
 from latentgen.training.setup.data import Split
+from latentgen.training.setup.settings import for_device
 from latentgen.training.setup.starting import start_run
 
 logger = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def prepare(run: Run, asked: Config, split: Split, device: torch.device, process
         config, corpus = start_run(run, asked, split, device, processes)
         return Prepared(config, plan_budgets(config, get_latent(config.latent).stages), corpus)
     budgets = run.plan(asked, get_latent(run.record.config.latent).stages)
-    config = run.resume(asked, split.digests, budgets)
+    config = for_device(run.resume(asked, split.digests, budgets), device)
     if not (budgets := run.remaining(budgets) or run.extend(budgets)):
         logger.warning("This has already run. To train on, give it a larger budget.")
         return Prepared(config, budgets)

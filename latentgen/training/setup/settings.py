@@ -25,13 +25,21 @@ _USUAL_CARD_BYTES = 8 * 2**30
 _LEAST_REPLY_WORDS = 64
 _OFTEN_REPEATED, _SELDOM_REPEATED = 0.15, 0.005  # shares of replies
 _LONGEST_BLOCKED_RUN = 12
+_WIDEST_IN_FP32 = 128  # on a CPU, bf16 costs so small a model more than it saves
 
 
-def for_command(asked: Config, device: torch.device, demo: bool) -> Config:
-    """The budget and the precision, which a resumed run takes from its command too."""
+def for_command(asked: Config, demo: bool) -> Config:
+    """The budget, which a resumed run takes from its command too."""
     get_latent(asked.latent)  # a misspelt one fails before the corpus is read
     budget = {} if asked.steps or asked.epochs else {"minutes": DEMO_MINUTES if demo else DEFAULT_MINUTES}
-    return resolve(asked, Choices(defaults={"precision": "bf16" if has_fast_bf16(device) else "fp32", **budget}))
+    return resolve(asked, Choices(defaults=budget))
+
+
+def for_device(config: Config, device: torch.device) -> Config:
+    """The precision, once the sizes are known. A resumed run chooses it again."""
+    width = config.generator.width
+    narrow = device.type == "cpu" and width is not None and width <= _WIDEST_IN_FP32
+    return resolve(config, Choices(defaults={"precision": "bf16" if has_fast_bf16(device) and not narrow else "fp32"}))
 
 
 def for_generator(asked: Config, language: Language, demo: bool) -> Config:

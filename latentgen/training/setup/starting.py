@@ -35,6 +35,8 @@ def start_run(
     config = asked if old else settings.for_generator(asked, language, split.is_demo)
     kind = old.config.generator_kind if old else choose_generator(config.generator)
     config = settings.for_model(config, GENERATORS[kind], old)
+    if config.generator.base:  # whose memory and defaults depend on the precision
+        config = settings.for_device(config, device)
     if parent:
         check_warm_start(config, parent)
     budgets = plan_budgets(config, get_latent(config.latent).stages)
@@ -52,6 +54,7 @@ def start_run(
     corpus = tag_usable(training, language, config, "training")
     workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
     config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)
+    config = settings.for_device(config, device)
     run.start(asked, config, split.digests)
     save_model(build_model(config, language, corpus, public, kind, origin, parent, run.folder), run.folder)
     return config, corpus

@@ -27,7 +27,7 @@ from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverag
 
 logger = logging.getLogger(__name__)
 
-_ROW_TOKENS = 768  # that are packed together; in a longer row, attention would cost more than the products gain
+_ROW_TOKENS = 320  # that are packed together; in a longer row, attention would cost more than the products gain
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
 _LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
 _MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
@@ -207,7 +207,7 @@ def _rows(pairs: Iterable[tuple[Tokens, Tokens]]) -> Iterator[list[tuple[Tokens,
     size = 0
     for prompt, reply in pairs:
         is_new = not row or row[-1][0] != prompt
-        if row and size + is_new * len(prompt) + len(reply) > _ROW_TOKENS * (1 if is_new else 2):
+        if row and size + is_new * len(prompt) + len(reply) > _ROW_TOKENS * (1 if is_new else 4):
             yield row
             row, size, is_new = [], 0, True
         row.append((prompt, reply))

@@ -31,6 +31,7 @@ from latentgen.training.validation import DevSet
 
 Batch = Sequence[Example]
 _STEPS_BETWEEN_TAGGINGS = 5  # only the log needs the replies' tags
+_FEW_WARM_UP_STEPS = 8  # a CPU may give a language model fewer than a hundred steps in all
 _WITHOUT_EXAMPLES = 0.15  # the share of posts, so that the model also works when it is saved without its pairs
 _UNGUIDED, _EXPLORING, _BARE = 1, 2, 3  # what random numbers are for
 
@@ -47,6 +48,8 @@ class Stage(Task[Example]):
         self.modules = nn.ModuleDict({"model": self.model})
         self.save_every = config.save_every
         self.seed, self.dev_size = [config.seed, list(STAGES).index(self.name)], [len(dev.bags), len(dev.examples)]
+        if self.generator.is_language_model:
+            self.warm_up_steps = _FEW_WARM_UP_STEPS
         self.optimizers = self.build_optimizers()
 
     @abstractmethod

@@ -22,7 +22,6 @@ from latentgen.training.engine.task import Task
 
 logger = logging.getLogger(__name__)
 
-_WARM_UP_STEPS = 30
 _DECAY_SHARE = 0.7  # of the budget, at its end
 _WORK_PER_PAUSE = 8
 
@@ -136,7 +135,7 @@ class Loop:
 
     def _step(self, batch: Sequence) -> None:
         task, cursor, progress = self.task, self.cursor, self._progress()
-        scale = min(1.0, (cursor.step + 1) / _WARM_UP_STEPS, (1 - progress) / _DECAY_SHARE)
+        scale = min(1.0, (cursor.step + 1) / task.warm_up_steps, (1 - progress) / _DECAY_SHARE)
         for group, peak in zip(self._groups(), self.peak_rates, strict=True):
             group["lr"] = peak * scale
         task.modules.zero_grad()

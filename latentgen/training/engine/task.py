@@ -25,6 +25,7 @@ class Validation(NamedTuple):
 class Task(ABC, Generic[Item]):
     name: str
     validations: int  # spread evenly over the budget
+    warm_up_steps = 30
     start_competes = False  # whether the weights that it starts from may be the ones that it keeps
 
     model: nn.Module  # whose best weights are kept

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
 from itertools import chain
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from latentgen.decoding.constraints import Constraints
 from latentgen.decoding.finishing import exact_text, invents_detail, whole_sentences
 from latentgen.decoding.methods import Method, Search
 from latentgen.decoding.search import Hypothesis, search
-from latentgen.decoding.strategies import NOISE, Beam, Sample
+from latentgen.decoding.strategies import NOISE, Beam, BeamsAndSamples, Sample, Strategy
 from latentgen.generators.base import EncodedPosts
 from latentgen.latents.base import Writing
 from latentgen.model import Model
@@ -31,6 +32,9 @@ from latentgen.text.tokenizer import SLOTS, Slots, Tokens
 
 _SLOTS = frozenset(SLOTS)
 _ROWS_ON_CPU, _ROWS_ON_GPU = 768, 16_384  # replies being written at once
+_POOLED_BEAM = 4  # a sample cannot see that its patterns leave it no good ending, and a beam can
+
+Choices = Sequence[tuple[Latent, float]]  # latents, each with its log-probability
 
 
 class _Written(NamedTuple):
@@ -38,7 +42,7 @@ class _Written(NamedTuple):
 
     tokens: Tokens
     log_prob: float
-    choices: Sequence[tuple[Latent, float]]  # it follows one of these latents, each with its log-probability
+    choices: Choices  # it follows one of them
     behind: float = 0.0
     prior: float = 0.0
     source: Source = "written"
@@ -81,7 +85,7 @@ class Writer:
         posts: EncodedPosts,
         counts: Sequence[int],
         latents: Sequence[Latent],
-        strategy: Beam | Sample,
+        strategy: Strategy,
         config: DecodingConfig,
         choices: Sequence[Sequence[Latent]] | None = None,
     ) -> list[list[Hypothesis]]:
@@ -136,25 +140,31 @@ class Writer:
     def _search(
         self, prompts: Sequence[Prompt], posts: EncodedPosts, proposals: Proposals, plan: Search, config: DecodingConfig
     ) -> list[list[_Written]]:
-        """A post's requests go round its latents, so that its first replies are under different ones."""
-        proposed, pooled = _by_post(proposals), plan.pooled and self.blueprint.latent.holds_to_any
+        proposed, device = _by_post(proposals), self.model.device
         counts = plan.samples or list(map(len, proposed))
-        strategy: Beam | Sample = Beam(plan.beam)
-        if plan.samples:
-            noise = _noise(prompts, counts, plan.turn).to(self.model.device)
-            strategy = Sample(config.temperature, noise, config.top_k, config.top_p, config.min_p)
+        strategy: Strategy = Beam(plan.beam)
+        pooled = plan.pooled and self.blueprint.latent.holds_to_any and plan.sketches < min(counts)
+        lanes = _POOLED_BEAM if pooled else 1  # rows for each request
+        counts, sketches = [ceil(count / lanes) for count in counts], plan.sketches // lanes
+        deal = _by_length if pooled else _in_turn
         requests = [
-            (post, _sketch(own) if i >= count - plan.sketches else own if pooled else [own[i % len(own)]])
+            (post, choices)
             for post, (own, count) in enumerate(zip(proposed, counts, strict=True))
-            for i in range(count)
+            for choices in [*deal(own, count - sketches), *[_sketch(own)] * sketches]
         ]
         latents = [own[0][0] for _, own in requests]
+        if plan.samples:
+            noise = _noise(prompts, [count * lanes for count in counts], plan.turn).to(device)
+            strategy = sample = Sample(config.temperature, noise, config.top_k, config.top_p, config.min_p)
+            if pooled:
+                strategy = BeamsAndSamples(lanes, sample, torch.tensor([not each for each in latents], device=device))
         choices = [[latent for latent, _ in own if latent] for _, own in requests] if pooled else None
         written: list[list[_Written]] = [[] for _ in counts]
         for (post, own), found in zip(
             requests, self.decode(posts, counts, latents, strategy, config, choices), strict=True
         ):
-            written[post] += [_Written(*each, own, found[0].log_prob - each.log_prob) for each in found]
+            behind = [0.0 if pooled else found[0].log_prob - each.log_prob for each in found]
+            written[post] += [_Written(*each, own, lag) for each, lag in zip(found, behind, strict=True)]
         return written
 
     def _selected(self, posts: EncodedPosts, proposals: Proposals, method: Method) -> list[list[_Written]]:
@@ -261,12 +271,23 @@ class Writer:
         return range(lengths.start, lengths.stop + 1 + self.rules.counts_at_start * lengths.stop // 2)
 
 
-def _by_post(proposals: Proposals) -> list[list[tuple[Latent, float]]]:
+def _by_post(proposals: Proposals) -> list[Choices]:
     latents = iter(proposals.latents)
     return [[(next(latents), log_prob) for log_prob in row] for row in proposals.log_probs.tolist()]
 
 
-def _sketch(proposed: Sequence[tuple[Latent, float]]) -> list[tuple[Latent, float]]:
+def _in_turn(proposed: Choices, requests: int) -> list[Choices]:
+    """The requests go round the latents, so that the first replies are under different ones."""
+    return [[proposed[i % len(proposed)]] for i in range(requests)]
+
+
+def _by_length(proposed: Choices, requests: int) -> list[Choices]:
+    """Each request may follow any of its share, which are of like length: a beam would settle on the shortest."""
+    ordered, size = sorted(proposed, key=lambda choice: len(choice[0])), len(proposed) / requests
+    return [ordered[int(i * size) : ceil((i + 1) * size)] for i in range(requests)]
+
+
+def _sketch(proposed: Choices) -> Choices:
     """The predictor has no view of a sketch's pattern, so it counts as the last one proposed."""
     return [(FREE, proposed[-1][1])]
 

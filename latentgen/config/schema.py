@@ -92,7 +92,7 @@ class DecodingConfig(Section):
     beam: int = Field(2, ge=1, le=64, description="Replies for each latent. A plain model samples as many in all.")
     sketches: float = Field(0.5, ge=0, le=1, description="Share of `mbr`'s drafts that choose their own pattern.")
     search: Literal["beam", "sample"] = Field("beam", description="How `mbr` writes drafts under the proposed latents.")
-    choices: int = Field(64, ge=1, le=2048, description="Proposed patterns, of which a sampled draft may follow any.")
+    choices: int = Field(256, ge=1, le=2048, description="Patterns proposed to a language model, which may follow any.")
     selected: int = Field(0, ge=0, le=24, description="Replies to similar training posts that `mbr` ranks as they are.")
     sources: Literal["written", "any"] = Field("any", description="`written` allows no selected reply as a candidate.")
     temperature: float = Field(0.7, ge=0.05, description="For sampling.")

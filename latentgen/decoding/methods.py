@@ -20,7 +20,7 @@ class Search(NamedTuple):
     samples: Sequence[int] = ()
     beam: int = 1
     sketches: int = 0  # of each post's samples, written without a latent
-    pooled: bool = False  # a sample may follow any of the latents, where their kind can hold it so
+    pooled: bool = False  # where the latents' kind can hold a reply to any of them, the rest are beams that do so
     turn: int = 0  # each has other random numbers
 
 

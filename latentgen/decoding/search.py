@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from latentgen.decoding.constraints import BeamState, Constraints
-from latentgen.decoding.strategies import Beam, Sample
+from latentgen.decoding.strategies import BeamsAndSamples, Strategy
 from latentgen.runtimes.base import DecoderState, Distribution
 from latentgen.text.tokenizer import END, PAD, RESERVED
 
@@ -24,7 +24,7 @@ class Hypothesis(NamedTuple):
 
 @torch.inference_mode()
 def search(
-    state: DecoderState, constraints: Constraints, strategy: Beam | Sample, look_every: int | None = None
+    state: DecoderState, constraints: Constraints, strategy: Strategy, look_every: int | None = None
 ) -> list[list[Hypothesis]]:
     """The hypotheses of each request, best first. A request starts in one row, and a beam spreads over several."""
     beams, width = constraints.start, 1
@@ -32,7 +32,7 @@ def search(
     found: list[list[Hypothesis]] = [[] for _ in range(len(beams.request))]
     distribution = state.first
     for step in count():
-        lazy = look_every == 1 and beams.request.shape[0] > _FEW_ROWS and strategy.decides_early
+        lazy = look_every == 1 and beams.request.shape[0] > _FEW_ROWS
         chosen, probs = (_choose_lazily if lazy else _choose)(distribution, constraints, beams, strategy, step)
         if strategy.width == 1:
             previous = chosen.view(-1).masked_fill_(beams.done, PAD)
@@ -62,7 +62,7 @@ def _choose(
     distribution: Distribution,
     constraints: Constraints,
     beams: BeamState,
-    strategy: Beam | Sample,
+    strategy: Strategy,
     step: int,
     rows: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
@@ -74,12 +74,14 @@ def _choose(
 
 
 def _choose_lazily(
-    distribution: Distribution, constraints: Constraints, beams: BeamState, strategy: Beam | Sample, step: int
+    distribution: Distribution, constraints: Constraints, beams: BeamState, strategy: Strategy, step: int
 ) -> tuple[Tensor, Tensor]:
     """What `_choose` gives, with the rare tokens worked out only where they could win.
 
     A pattern helps here: under the tag of a particle or a mark, the rare tokens have next to no probability.
     """
+    if isinstance(strategy, BeamsAndSamples) or not strategy.decides_early:
+        return _choose(distribution, constraints, beams, strategy, step)
     if distribution.common < max(RESERVED, strategy.width) or (early := distribution.common_probs()) is None:
         return _choose(distribution, constraints, beams, strategy, step)
     probs = constraints.apply(early[0], beams)

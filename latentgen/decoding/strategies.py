@@ -1,6 +1,6 @@
 """How the next token is picked.
 
-Either strategy can often decide from the common tokens and a bound on the rest, and so spare most of the vocabulary.
+A beam or a sample can often decide from the common tokens and a bound on the rest, and so spare most of the vocabulary.
 """
 
 from dataclasses import dataclass
@@ -8,6 +8,9 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+
+from latentgen.nn.packing import places_in_runs
+from latentgen.text.tokenizer import PAD
 
 NOISE = 256  # the numbers that a sample needs; a very long one uses them again
 _NEGLIGIBLE = 1e-35  # the logarithm of 0 is several times slower
@@ -90,6 +93,26 @@ class Sample:
         if self.temperature == 1:
             return ratios
         return ratios.clamp(min=_NEGLIGIBLE).log2_().mul_(1 / self.temperature - 1).exp2_().mul_(ratios)
+
+
+@dataclass(frozen=True)
+class BeamsAndSamples:
+    """One search for both, so that they share a large model's steps. A request is a beam, or `width` samples."""
+
+    width: int
+    sample: Sample  # with `width` rows of noise for each request
+    is_sampled: Tensor  # [requests]
+
+    def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
+        """A sampled request's first row has an option for each sample. Later rows have one, and PAD for the rest."""
+        first = request * self.width + places_in_runs(request)
+        drawn = request.new_full((len(request), self.width), PAD)
+        for option in range(1 if step else self.width):
+            drawn[:, option] = self.sample.choose(probs, first + option, step, common)[:, 0]
+        return torch.where(self.is_sampled[request, None], drawn, probs.topk(self.width).indices)
+
+
+Strategy = Beam | Sample | BeamsAndSamples
 
 
 def _place(cumulative: Tensor, mass: Tensor) -> Tensor:

@@ -18,7 +18,9 @@ from latentgen.nn.hardware import choose_device, in_batches
 from latentgen.prompts import Prompt, make_prompt
 from latentgen.proposer import Proposer
 from latentgen.ranking.ranker import Ranker
+from latentgen.storage.export import export_model
 from latentgen.storage.folder import empty_folder, load_trained, save_model, shareable
+from latentgen.storage.hub import push_model
 from latentgen.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -58,6 +60,22 @@ class Responder:
         The training pairs that a language model takes its examples from are left out, unless `with_pairs`.
         """
         save_model(self.model, empty_folder(folder), shareable(self.blueprint, with_pairs))
+
+    def push_to_hub(
+        self, repo_id: str, *, private: bool = True, with_pairs: bool = False, token: str | None = None
+    ) -> str:
+        """Upload what `save_pretrained` writes to the Hugging Face Hub, and return the repository's address.
+
+        A repository that is already public is refused, unless `private` is false.
+        """
+        return push_model(self.model, repo_id, private, with_pairs, token)
+
+    def export(self, folder: str | Path, *, with_pairs: bool = False) -> None:
+        """Write a pretrained generator, with its adapter merged, to a new or empty folder that `transformers` opens.
+
+        `with_pairs` adds the training pairs that a language model takes its examples from, as JSON Lines.
+        """
+        export_model(self.model, folder, with_pairs)
 
     def generate(
         self,

@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from latentgen.cli import acts, chat, convert, evaluate, generate, inspect, ratings, score, serve, train, trouble
+from latentgen.cli import (
+    acts,
+    chat,
+    convert,
+    evaluate,
+    export,
+    generate,
+    inspect,
+    ratings,
+    score,
+    serve,
+    train,
+    trouble,
+)
 from latentgen.cli.several import SeveralFiles
 from latentgen.errors import UserError
 
@@ -23,6 +36,7 @@ app.command(cls=SeveralFiles)(evaluate.evaluate)
 app.command(cls=SeveralFiles)(score.score)
 app.command()(convert.convert)
 app.command()(inspect.inspect)
+app.command()(export.export)
 app.add_typer(ratings.app, name="ratings")
 app.command()(serve.serve)
 app.command()(chat.chat)

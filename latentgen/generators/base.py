@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
+from latentgen.errors import UserError
+from latentgen.generators.standalone import Standalone
 from latentgen.nn.packing import Sequences
 from latentgen.runtimes.base import Decoder
 from latentgen.text.tokenizer import Tokenizer, Tokens
@@ -75,6 +77,7 @@ class Generator(nn.Module, Decoder, ABC):
 
     width: int
     description: str  # for the log and the model card
+    needed_base: str | None = None  # the id or folder of weights that are not stored with the model
     most_tokens: int | None = None  # in a reply, where positions set a limit
     ends_with_pattern = False  # or else it writes END, as it does without a pattern
     reads_latent = True  # or else only constraints hold it to one
@@ -123,6 +126,13 @@ class Generator(nn.Module, Decoder, ABC):
     def unstored_weights(self) -> set[str]:
         """Names that no model folder or checkpoint holds: tied weights, or a base that the constructor loads."""
         return set()
+
+    def standalone(self, reads_context: bool) -> Standalone:
+        """What plain `transformers` needs to write this generator's greedy replies."""
+        raise UserError(
+            "This model was trained from scratch, and transformers has no such architecture, so it cannot be exported. "
+            "Share it with `save_pretrained` or `push_to_hub`, or train one with --pretrained."
+        )
 
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         """The weights that are trained, under their optimizer's name: `muon` or `adamw`."""

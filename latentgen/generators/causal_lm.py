@@ -18,10 +18,12 @@ from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
 from latentgen.generators.base_model import SETTING
 from latentgen.generators.causal_defaults import causal_defaults
+from latentgen.generators.standalone import Standalone, greedy_generation, merged_weights
 from latentgen.nn.causal_runners import Packed, Unpacked, can_be_packed
 from latentgen.nn.packing import Sequences
 from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
 from latentgen.runtimes.base import FullDistribution
+from latentgen.text.chat_template import chat_template
 from latentgen.text.dialogue_tokenizer import DialogueTokenizer
 from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverage
 
@@ -55,6 +57,7 @@ class CausalLMGenerator(Generator):
         how = f"a LoRA adapter of rank {self.rank} on" if self.rank else "tuned in full from"
         self.description = f"{how} {architecture['base'] + ', revision ' + revision if revision else name}"
         if self.rank:
+            self.needed_base = architecture["base"]
             self.model = _with_adapter(base_model.load_base(architecture), self.rank, architecture["adapted"])
         else:
             self.model = build_untrained("AutoModelForCausalLM", architecture["config"])
@@ -145,6 +148,13 @@ class CausalLMGenerator(Generator):
         """All but the adapter; or, when it is tuned in full, each further name of a tied weight."""
         trained = {name for name, weight in self.model.named_parameters() if weight.requires_grad}
         return {f"model.{name}" for name in self.model.state_dict().keys() - trained}
+
+    def standalone(self, reads_context: bool) -> Standalone:
+        config, ends, closing = self.model.config, self.ends.tolist(), self.closes[RESERVED:].nonzero()[:, 0].tolist()
+        generation = greedy_generation(self.tokenizer, ends, config.get_text_config().vocab_size)
+        generation |= {"eos_token_id": ends + closing, "pad_token_id": ends[0]}
+        weights, template = merged_weights(self.model), chat_template(self.tokenizer, reads_context)
+        return Standalone("AutoModelForCausalLM", config.to_dict(), weights, self.tokenizer, generation, template)
 
     def with_examples(self, post: Tokens, examples: Sequence[tuple[str, str]]) -> Tokens:
         return self.tokenizer.with_examples(post, examples[: self.settings.examples], self.settings.max_post_pieces)

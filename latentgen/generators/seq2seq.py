@@ -21,6 +21,7 @@ from latentgen.generators.base import (
     Origin,
     Workload,
 )
+from latentgen.generators.standalone import Standalone, greedy_generation
 from latentgen.nn.packing import Sequences, pad
 from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
 from latentgen.runtimes.base import FullDistribution
@@ -106,6 +107,19 @@ class Seq2SeqGenerator(Generator):
     def unstored_weights(self) -> set[str]:
         """Each further name of a tied weight."""
         return dict(self.named_parameters(remove_duplicate=False)).keys() - dict(self.named_parameters()).keys()
+
+    def standalone(self, reads_context: bool) -> Standalone:
+        config, (start, *forced) = self.model.config, self.opening
+        generation = greedy_generation(self.tokenizer, [self.eos], self.model.get_output_embeddings().out_features)
+        padding = getattr(config, "pad_token_id", None)
+        generation |= {"decoder_start_token_id": start, "eos_token_id": [self.eos]}
+        generation["pad_token_id"] = self.eos if padding is None else padding
+        if forced:  # a suppressed token could not be forced, and a bad word can
+            generation["forced_bos_token_id"] = forced[0]
+            generation["suppress_tokens"] = [token for token in generation["suppress_tokens"] if token != forced[0]]
+            generation["bad_words_ids"].append(forced[:1])
+        weights = self.model.state_dict()
+        return Standalone("AutoModelForSeq2SeqLM", config.to_dict(), weights, self.tokenizer, generation)
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
         sources = [self._wrap(post, "") for post in posts]

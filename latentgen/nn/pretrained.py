@@ -57,7 +57,7 @@ def _source(name: str) -> str:
 @contextmanager
 def _opening(name: str, setting: str) -> Iterator[None]:
     try:
-        with report_resource_errors(f"{setting}={name}"), _quiet():
+        with report_resource_errors(f"{setting}={name}"), quietly():
             yield
     except UserError:
         raise
@@ -67,7 +67,8 @@ def _opening(name: str, setting: str) -> Iterator[None]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quietly() -> Iterator[None]:
+    """Without the warnings and progress bars of transformers."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

@@ -54,6 +54,10 @@ class PairIndex:
             content = memoryview(self._content)
             write_atomically(path, (content[i : i + _BYTES_AT_ONCE] for i in range(0, len(content), _BYTES_AT_ONCE)))
 
+    def bags(self) -> Iterator[Bag]:
+        for batch in self._table.select(["post", "replies"]).to_batches():
+            yield from (Bag(row["post"], tuple(row["replies"])) for row in batch.to_pylist())
+
     def nearest(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
         """The `count` posts with the highest cosine to each of these unit vectors, nearest first."""
         levels, scales = _quantize(queries)

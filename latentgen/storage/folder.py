@@ -64,7 +64,7 @@ def load_blueprint(folder: Path) -> Blueprint:
         content = read_versioned(path, FORMAT_VERSION)
         if content.get("kind") == "acts":
             raise UserError(f"{folder} holds a classifier, not a model that writes replies. See `latentgen acts`.")
-        config = ModelConfig.model_validate(migration.upgrade_config(content))
+        config = _with_full_paths(ModelConfig.model_validate(migration.upgrade_config(content)), folder)
         tokenizer_class = GENERATORS[config.generator_kind].tokenizer_class
     with reading(folder / VOCABULARY) as path:
         tokenizer = tokenizer_class(**migration.upgrade_vocabulary(json.loads(path.read_bytes())))
@@ -81,6 +81,17 @@ def load_blueprint(folder: Path) -> Blueprint:
         if pairs is not None and len(pairs) != config.indexed_posts:
             raise ValueError("it is cut short")
     return Blueprint(config, tokenizer, lexicon, inventory, training_posts, pairs)
+
+
+def _with_full_paths(config: ModelConfig, folder: Path) -> ModelConfig:
+    """A base or an encoder may be named relative to the model's folder, so that they can be moved together."""
+    changes: dict[str, object] = {}
+    if config.encoder and (folder / config.encoder).is_dir() and not Path(config.encoder).is_absolute():
+        changes["encoder"] = str((folder / config.encoder).resolve())
+    base = (architecture := config.architecture or {}).get("base")
+    if base and not Path(base).is_absolute() and (base.startswith(".") or (folder / base).is_dir()):
+        changes["architecture"] = architecture | {"base": str((folder / base).resolve())}
+    return config.model_copy(update=changes)
 
 
 def load_model(folder: Path) -> Model:
@@ -104,7 +115,9 @@ def load_trained(name: str | Path) -> Model:
 
 
 def empty_folder(name: str | Path) -> Path:
-    if holds_files(folder := local_path(name)):
+    if (folder := local_path(name)).is_file():
+        raise UserError(f"{folder} is a file. Give a new or empty folder.")
+    if holds_files(folder):
         raise UserError(f"{folder} already holds files, which saving might overwrite. Give a new or empty folder.")
     return folder
 

@@ -142,7 +142,8 @@ class CausalLMGenerator(Generator):
             if not weight.requires_grad and (training or weight.dtype != torch.float32):
                 weight.data = weight.data.to(torch.bfloat16 if bf16 else torch.float32)
         if training and self.settings.gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            self.model.activation_checkpointing_enable({"use_reentrant": False})
+            self.model.disable_input_require_grads()  # or the backward pass would go through the frozen blocks too
 
     def unstored_weights(self) -> set[str]:
         """All but the adapter; or, when it is tuned in full, each further name of a tied weight."""

@@ -32,7 +32,10 @@ class PairIndex:
 
     def __init__(self, path: Path) -> None:
         self.path, self._content = path, pa.memory_map(str(path)).read_buffer()
-        self._table = pa.ipc.open_stream(self._content).read_all()
+        try:
+            self._table = pa.ipc.open_stream(self._content).read_all()
+        except OSError as error:  # as Arrow reports a file that is cut short
+            raise ValueError(str(error)) from error
         self._table.validate(full=True)
 
     def __len__(self) -> int:

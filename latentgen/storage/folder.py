@@ -124,12 +124,13 @@ def empty_folder(name: str | Path) -> Path:
 
 def shareable(blueprint: Blueprint, with_pairs: bool) -> Blueprint:
     """Unless asked, without the selector's training pairs, or the replies that illustrate its patterns."""
-    if with_pairs or blueprint.pairs is None:
+    if with_pairs or not blueprint.config.selector_width:
         return blueprint
-    logger.warning(
-        "The selector's training pairs are left out, so this copy writes without examples. "
-        "To include them, give with_pairs=True, or --with-pairs."
-    )
+    if blueprint.pairs is not None:
+        logger.warning(
+            "The selector's training pairs are left out, so this copy writes without examples. "
+            "To include them, give with_pairs=True."
+        )
     config = blueprint.config.model_copy(update={"indexed_posts": 0})
     return replace(blueprint, config=config, inventory=blueprint.inventory._replace(examples=()), pairs=None)
 

@@ -11,6 +11,7 @@ from latentgen.config import Config
 from latentgen.corpus.examples import sample_indices
 from latentgen.corpus.stored import LazySequence
 from latentgen.corpus.tagged import TaggedBag, TaggedCorpus
+from latentgen.files.text import local_path
 from latentgen.generators import GENERATORS
 from latentgen.generators.base import Origin
 from latentgen.latents import get_latent
@@ -58,6 +59,8 @@ def build_model(
     if has_selector and (config.generator.examples or config.decoding.selected or latent.chooses_pairs):
         texts_of = LazySequence(len(corpus.tagged), lambda i: corpus.tagged[i].text)
         pairs = index_pairs(folder / PAIRS, texts_of, encoder, config.device, latent.chooses_pairs)
+    if has_selector and local_path(encoder).is_dir():  # it is needed for every reply, from any directory
+        encoder = str(local_path(encoder).resolve())
     stored = ModelConfig(
         language=language.name,
         tagger=language.tagger,

@@ -22,7 +22,8 @@ def inherited_settings(asked: Config, parent: Blueprint) -> Choices:
     fixed |= {f"generator.{name}": getattr(model.generator, name) for name in _FIXED_BY_WEIGHTS}
     fixed["generator.unguided"] = model.generator.unguided or 0.0
     if model.encoder:
-        fixed["predictor.encoder"] = model.encoder
+        is_same_folder = str(local_path(asked.predictor.encoder).resolve()) == model.encoder
+        fixed["predictor.encoder"] = asked.predictor.encoder if is_same_folder else model.encoder
     name, defaults = given_settings(asked).get("latent", model.latent), dict[str, object](latent=model.latent)
     candidates = {"predictor.candidates": count} if count else {}
     is_cut = name == model.latent and _was_cut_to_fit(asked, parent)

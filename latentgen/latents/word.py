@@ -88,12 +88,16 @@ class Word(LatentKind):
 
     def accepts(self, latent: Latent, reply: Reply) -> bool:
         """In any case; as a whole word where there are spaces, and wherever it stands in Chinese."""
+        if not latent:  # a selected reply
+            return True
         return latent[0].lower() in (self.language.words(reply.text) if self.language.word_gap else reply.text.lower())
 
     def deviation(self, latent: Latent, reply: Reply) -> float:
-        return float(latent[0].lower() not in reply.words)
+        return float(bool(latent) and latent[0].lower() not in reply.words)
 
     def candidate(self, draft: Draft, score: float) -> Candidate:
+        if not draft.latent:
+            return Candidate(draft.reply.text, score=score, sketch=True)
         return Candidate(draft.reply.text, sentence=MASK.sub("…", draft.latent[0]), score=score)
 
     def summary(self) -> dict[str, Any]:

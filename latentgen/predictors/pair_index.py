@@ -64,16 +64,18 @@ class PairIndex:
     def nearest(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
         """The `count` posts with the highest cosine to each of these unit vectors, nearest first."""
         levels, scales = _quantize(queries)
-        asked, best, rows, start = torch.from_numpy(levels).float(), [], [], 0
-        for batch in self._table.to_batches():
+        asked, batches, start = torch.from_numpy(levels).float(), self._table.to_batches(), 0
+        # Allocated at once: small results between the chunks' large arrays would keep the heap from reusing those.
+        sizes = [min(count, len(batch)) for batch in batches]
+        best, rows = torch.empty(len(asked), sum(sizes)), torch.empty(len(asked), sum(sizes), dtype=torch.long)
+        for batch, own_best, own_rows in zip(batches, best.split(sizes, 1), rows.split(sizes, 1), strict=True):
             keys = batch["vector"].flatten().to_numpy().reshape(len(batch), -1).astype(np.float32)
             scores = (asked @ torch.from_numpy(keys).T) * torch.tensor(batch["scale"].to_numpy())
             top = scores.topk(min(count, len(batch)))
-            best.append(top.values)
-            rows.append(top.indices + start)
+            own_best[:], own_rows[:] = top.values, top.indices + start
             start += len(batch)
-        top = torch.cat(best, dim=1).topk(min(count, len(self)))
-        cosines, found = top.values * torch.from_numpy(scales)[:, None], torch.cat(rows, dim=1).gather(1, top.indices)
+        top = best.topk(min(count, len(self)))
+        cosines, found = top.values * torch.from_numpy(scales)[:, None], rows.gather(1, top.indices)
         return [list(map(self._neighbour, *each)) for each in zip(found.tolist(), cosines.tolist(), strict=True)]
 
     def _neighbour(self, row: int, similarity: float) -> Neighbour:

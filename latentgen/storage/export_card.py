@@ -6,11 +6,11 @@ from latentgen.model import Model
 EXPORTED_PAIRS = "pairs.jsonl"
 
 _CHAT = """\
-messages = [{"role": "user", "content": "Any more tea?"}]
+messages = [{"role": "user", "content": "POST"}]
 inputs = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt", return_dict=True)
 output = model.generate(**inputs)[0, inputs["input_ids"].shape[1] :]"""
 _PLAIN = """\
-inputs = tokenizer("Any more tea?", return_tensors="pt")
+inputs = tokenizer("POST", return_tensors="pt")
 output = model.generate(**inputs)[0]"""
 _ENDING = """
 latentgen ends a reply when all the tokens that end a line are together likelier than any other, and `generate` takes
@@ -34,6 +34,9 @@ def export_card(model: Model, standalone: Standalone, with_pairs: bool) -> str:
     blueprint, is_chat = model.blueprint, bool(standalone.chat_template)
     config = blueprint.config
     language = "" if config.tagger == "given" else f"language: {config.language}\n"
+    usage = (_CHAT if is_chat else _PLAIN).replace(
+        "POST", "你喜欢喝茶吗？" if config.language == "zh" else "Do you like tea?"
+    )
     pairs = "The training pairs are not in this folder."
     if with_pairs:
         pairs = f"`{EXPORTED_PAIRS}` holds {config.indexed_posts:,} training posts with their replies, word for word."
@@ -47,18 +50,20 @@ library_name: transformers
 
 # A reply model, exported from latentgen
 
-The generator ({model.generator.description}), as one set of weights. It needs only `transformers`.
+The generator ({model.generator.description}), as one set of weights.
+It needs only `transformers`.
 
 ```python
 from transformers import {standalone.auto_class}, AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained("path/to/this/folder")
 model = {standalone.auto_class}.from_pretrained("path/to/this/folder")
-{_CHAT if is_chat else _PLAIN}
+{usage}
 print(tokenizer.decode(output, skip_special_tokens=True).strip())
 ```
 
 This writes the greedy reply, without a latent or examples. {_inputs(model, is_chat)}
+A greedy reply can be dull, or repeat itself; `do_sample=True` samples instead.
 In bf16, rounding can turn a close choice of token the other way.
 {_ENDING if is_chat else ""}
 ## What `transformers` does not do

@@ -36,7 +36,7 @@ def _opening(tokenizer: DialogueTokenizer) -> str:
     backend = tokenizers.Tokenizer.from_str(tokenizer.source)
     backend.no_padding()
     backend.no_truncation()
-    marks = "".join(map(backend.id_to_token, tokenizer.opening))
+    marks = "".join(backend.id_to_token(token) or "" for token in tokenizer.opening)
     plain, spaced = (f"{marks}{space}{tokenizer.heading}\n\n" for space in ("", " "))
     needs_space = backend.encode(f"{spaced}B{tokenizer.colon}", add_special_tokens=False).ids == tokenizer.prompt([])
     return spaced if marks and needs_space else plain

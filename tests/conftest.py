@@ -65,6 +65,13 @@ def toy_run(tmp_path_factory, toy_file):
 
 
 @pytest.fixture(scope="session")
+def language_models(tmp_path_factory, pretrained):
+    from tests.language_model.runs import LanguageModels
+
+    return LanguageModels(tmp_path_factory, pretrained("bert"))
+
+
+@pytest.fixture(scope="session")
 def pretrained(tmp_path_factory):
     """The folder of a tiny Hugging Face model of the given family."""
     from tests.toy import tiny_pretrained

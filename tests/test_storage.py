@@ -37,7 +37,7 @@ def model(toy_run, tmp_path):
 
 def test_a_model_is_json_and_safetensors_with_a_card_and_works_after_a_move(model, toy_run):
     assert sorted(path.name for path in model.iterdir()) == ["README.md", *MODEL_FILES]
-    assert json.loads((model / "config.json").read_text())["format_version"] == 4
+    assert json.loads((model / "config.json").read_text())["format_version"] == 5
     here, there = (Responder.from_pretrained(folder) for folder in (toy_run / "two-stage", model))
     assert here.generate("Any more tea?", n=3) == there.generate("Any more tea?", n=3)
 

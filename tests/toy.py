@@ -76,6 +76,24 @@ def toy_bags():
     ]
 
 
+def chinese_bags():
+    foods = "米饭 面条 咖啡 牛奶 蛋糕 水果 啤酒 饺子".split()
+    return [
+        {"post": f"{opening}{food}吗？", "responses": [f"我喜欢{food}。", f"{food}很好"]}
+        for food in foods
+        for opening in ("你喜欢", "你想要", "还有")
+    ]
+
+
+def tagged_bags():
+    """For `language=given`, which needs no tagger and so starts quickly."""
+    return [
+        {"post": f"{opening} {food}?", "responses": [f"I/PRP want/VBP {food}/NN", f"The/DT {thing}/NN", f"{food}/NN"]}
+        for food, thing in zip(FOODS[:8], THINGS, strict=False)
+        for opening in OPENINGS[:3]
+    ]
+
+
 def write_bags(path, bags):
     path.write_text("".join(json.dumps(bag, ensure_ascii=False) + "\n" for bag in bags), encoding="utf-8")
     return path
@@ -142,6 +160,50 @@ def tiny_pretrained(folder, family):
     config = transformers.AutoConfig.for_model(family, **shared, **shapes[family])
     auto = transformers.AutoModel if family == "bert" else transformers.AutoModelForSeq2SeqLM
     auto.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def tiny_language_model(folder, family, spelling="bytes", seed=0):
+    """A random causal language model, with a tokeniser for the toy task.
+
+    It spells in `bytes` as GPT-2 does, in bytes with tokens such as ".\\n" (`closing`) as Qwen does, in bytes learned
+    on `chinese`, or in the `pieces` of SentencePiece, after a start token.
+    """
+    import transformers
+    from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+    bags, cue = (chinese_bags(), "：") if spelling == "chinese" else (toy_bags(), ": ")
+    texts = [f"A{cue}{bag['post']}\nB{cue}{reply}\n\n" for bag in bags for reply in bag["responses"]]
+    texts += [text[:-1] for text in texts]
+    texts.append("A dialogue. B gives A a short, natural and specific reply. 对话。B简短、自然、具体地回复A。")
+    tokenizer, alphabet = Tokenizer(models.BPE()), pre_tokenizers.ByteLevel.alphabet()
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
+    if spelling == "closing":
+        words = pre_tokenizers.Split(Regex(r" ?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+\n*|\s*\n+|\s+"), "isolated")
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([words, pre_tokenizers.ByteLevel(False, use_regex=False)])
+    if spelling == "pieces":
+        marks = pre_tokenizers.Split(Regex(r"[^\p{L}▁]"), "isolated")
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Metaspace(prepend_scheme="first"), marks])
+        tokenizer.decoder, alphabet = decoders.Metaspace(prepend_scheme="first"), [*map(chr, range(33, 127)), "\n"]
+        tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 2)])
+    special = ["<pad>", "</s>", "<s>"]
+    trainer = trainers.BpeTrainer(special_tokens=special, initial_alphabet=alphabet, show_progress=False)
+    tokenizer.train_from_iterator(texts, trainer)
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="</s>").save_pretrained(folder)
+
+    shape = {"vocab_size": tokenizer.get_vocab_size() + 3, "hidden_size": 16, "num_hidden_layers": 2}
+    shape |= {"pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 2, "initializer_range": 0.2}
+    grouped = {"num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_size": 32}
+    shapes = {
+        "llama": grouped | {"tie_word_embeddings": True},
+        "qwen2": grouped,
+        "gemma2": grouped | {"head_dim": 8, "sliding_window": 96},
+        "gpt2": {"n_head": 2, "n_positions": 256},
+        "bloom": {"n_head": 2},
+    }
+    torch.manual_seed(seed)
+    config = transformers.AutoConfig.for_model(family, **shape, **shapes[family])
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return str(folder)
 
 

@@ -1,6 +1,8 @@
 """Tiny runs on tiny language models, which the tests of a session share."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import latentgen
 from tests.toy import chinese_bags, tagged_bags, tiny_language_model, toy_bags
@@ -34,7 +36,10 @@ class LanguageModels:
         return SETTINGS | own | more
 
     def train(self, out, *kind, **more):
-        return latentgen.train(out=out, quiet=True, **self.settings(*kind, **more))
+        """Without the final report, which would take a third of the time, unless no setting is changed."""
+        reporting = patch("latentgen.training.roles.final_evaluation") if more else nullcontext()
+        with reporting, patch("gc.collect"):
+            return latentgen.train(out=out, quiet=True, **self.settings(*kind, **more))
 
     def run(self, family="qwen2", latent="pos-sample", language="given", **more) -> tuple[Path, latentgen.Responder]:
         """A finished run's folder and model. Tests must change neither."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import latentgen
 from latentgen import Responder, UserError
 from latentgen.latents import LATENTS
 from tests.toy import tagged_bags, tiny_language_model, toy_bags, weights
@@ -77,7 +78,8 @@ def test_a_copy_with_its_pairs_answers_the_same_and_its_card_says_what_it_holds(
 
 def test_private_details_are_in_no_file_of_the_run(language_models, tmp_path):
     data = toy_bags()[2:8] + [{"post": post, "responses": [reply]} for post, reply, _ in PLANTED["en"]]
-    language_models.train(tmp_path, "qwen2", "sentence", "en", data=data, **{"generator.max_reply_words": 14})
+    settings = language_models.settings("qwen2", "sentence", "en", data=data, **{"generator.max_reply_words": 14})
+    latentgen.train(out=tmp_path, quiet=True, **settings)
     stored = contents(tmp_path).lower()
     assert b"sorry about card" in stored
     secrets = [secret for *_, planted in PLANTED["en"] for secret in planted.lower().split()]

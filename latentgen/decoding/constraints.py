@@ -26,6 +26,7 @@ class TokenRules(nn.Module):
     place_after: Tensor  # [V]
     text_or_pad: Tensor  # [V]: each token, or PAD for one that may repeat: a blank, or part of a span
     stops: Tensor  # [V]
+    closes: Tensor  # [V]: it ends the line too, as ".\n" does
     ends_word: Tensor  # [V]
 
     def __init__(self, tokenizer: Tokenizer, spans: Iterable[str] = ()) -> None:
@@ -53,6 +54,7 @@ class TokenRules(nn.Module):
         in_span[sorted(tokenizer.span_tokens(spans))] = True
         buffers["text_or_pad"] = torch.arange(len(tokens)) * (has_text & ~in_span)
         buffers["stops"] = torch.isin(torch.arange(len(tokens)), torch.tensor([PAD, END]))
+        buffers["closes"] = torch.tensor(["\n" in token for token in tokens]) & self.counts_at_start
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
         self._ends_word, self._text_or_pad = final.tolist(), buffers["text_or_pad"].tolist()
@@ -143,6 +145,7 @@ class Constraints:
         probs.narrow(1, SLOTS.start, len(SLOTS)).mul_(beams.slots)
         if self.has_minimum:  # the rules alone see to the first word
             probs.select(1, END).masked_fill_(beams.words < beams.least_words, 0.0)
+            probs.masked_fill_((beams.words + 1 < beams.least_words)[:, None] & rules.closes[:size], 0.0)
         if rules.counts_at_start:
             probs.masked_fill_((beams.words >= beams.most_words)[:, None] & rules.ends_word[:size], 0.0)
         for constraint in self.further:

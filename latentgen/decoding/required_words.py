@@ -16,8 +16,9 @@ _WOULD_END = 0.5  # the probability of END from which the word is written instea
 class RequiredWords:
     """A `Constraint`: a reply cannot end without its word, writes it where it would end, and finishes it once begun."""
 
-    def __init__(self, spellings: Sequence[Sequence[Tokens]], device: torch.device) -> None:
+    def __init__(self, spellings: Sequence[Sequence[Tokens]], device: torch.device, closing: Tokens = ()) -> None:
         """`spellings` has those of each request's word, the usual one first. A request with none is left free."""
+        self.endings = torch.tensor([END, *closing], device=device)  # a closing token, such as ".\n", ends it too
         spellings = [each or [()] for each in spellings]
         # Each beginning of a spelling with the token that follows it, longest first.
         beginnings = [
@@ -33,8 +34,8 @@ class RequiredWords:
         missing = ~_match(windows, words[:, None]).flatten(1).any(1)
         longest = _match(windows[:, -1, :, 1:], beginnings[..., :-1]).int().argmax(1)
         begun, token = beginnings[torch.arange(len(longest), device=longest.device), longest, -2:].unbind(1)
-        forced = missing & ((begun != _ANY) | (probs[:, END] > _WOULD_END))
-        probs[:, END].masked_fill_(missing, 0.0)
+        forced = missing & ((begun != _ANY) | (probs[:, self.endings].sum(1) > _WOULD_END))
+        probs[:, self.endings] *= ~missing[:, None]
         probs.masked_fill_(forced[:, None] & (torch.arange(probs.shape[1], device=probs.device) != token[:, None]), 0.0)
 
 

@@ -108,9 +108,7 @@ class DecodingConfig(Section):
     repeat_penalty: float = Field(2.0, ge=0, le=20, description="Log-probability taken from a token already used.")
     pattern_weight: float = Field(0.08, description="Rank by the latent's log-probability.")
     likelihood_weight: float = Field(0.2, description="Rank by the reply's log-probability for each word.")
-    relevance_weight: float = Field(
-        0.0, description="Rank by how much likelier the post makes the reply, for each word."
-    )
+    relevance_weight: float = Field(0.0, description="Rank by how much likelier the post makes the reply.")
     misspelt_weight: float = Field(1.0, description="Rank down a reply with a word that corpus and post both lack.")
     generic_weight: float = Field(1.8, description="Rank down a reply made of words that any reply has.")
     phrase_weight: float = Field(

@@ -10,6 +10,7 @@ from latentgen.text.masking import Masker, details_in, unmask
 from latentgen.text.sentences import split_sentences
 from latentgen.text.spans import MASK, amount_of, find_spans, price_form, replace_spans, span_texts
 
+_BLANK = re.compile(r"\[[A-Za-z][a-z_]+(?: [A-Za-z][a-z]*){0,3}\]")  # as in "[your name]"; a mask has a number
 _RUNS_INTO_A_LINK = re.compile(r"[\u4e00-\u9fff]")
 
 
@@ -40,11 +41,11 @@ def exact_text(
 
 
 def invents_detail(text: str, read: Bag, masker: Masker | None) -> bool:
-    """Whether a masked reply has a name or another private detail that neither its post nor the corpus gave it."""
-    if masker is None:
-        return False
-    text, details = details_in(text, masker.language)
-    found = (text[each.start : each.end] for each in details if not each.keys <= masker.public)
+    """Whether a masked reply has a private detail or a blank to fill in, which its post did not give it."""
+    found = _BLANK.findall(text)
+    if masker:
+        text, details = details_in(text, masker.language)
+        found += [text[each.start : each.end] for each in details if not each.keys <= masker.public]
     return any(not MASK.search(each) and not any(each in turn for turn in (read.post, *read.context)) for each in found)
 
 

@@ -18,14 +18,15 @@ _DECODING = {
     "search": "sample",
     "selection": "difference",
     "sketches": 0.75,
-    "temperature": 0.8,
+    "temperature": 0.7,
     "min_p": 0.05,
     "no_repeat": 0,
     "repeat_penalty": 0.0,
-    "likelihood_weight": 0.5,
-    "relevance_weight": 1.0,
+    "likelihood_weight": 1.0,
+    "relevance_weight": 0.65,
     "echo_weight": 2.0,
     "pattern_weight": 0.05,
+    "variety_weight": 0.7,
 } | {f"{name}_weight": 0.0 for name in ("consensus", "generic", "phrase", "stock", "misspelt")}
 
 

@@ -63,4 +63,6 @@ class HeldPosSample(HeldPos, PosSample):
 
 
 class HeldPosGenerate(HeldPos, PosGenerate):
-    pass
+    @classmethod
+    def defaults(cls, pairs: int) -> dict[str, object]:
+        return super().defaults(pairs) | {"decoding.choices": 64}  # the width of the tag decoder's beam

@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from latentgen.corpus.bags import Bag
 from latentgen.files.atomic import write_atomically
+from latentgen.text.lexicon import short_digest
 
 _BYTES_AT_ONCE = 1 << 24
 
@@ -61,6 +63,16 @@ class PairIndex:
         for batch in self._table.select(["post", "replies"]).to_batches():
             yield from (Bag(row["post"], tuple(row["replies"])) for row in batch.to_pylist())
 
+    def vectors_of(self, bags: Sequence[Bag]) -> dict[int, np.ndarray]:
+        """The stored vectors, under their bags' places, for the posts that are here with the same context."""
+        rows = pc.index_in(_keys(bags), self._table["key"]).to_pylist()
+        vectors, scales = self._table["vector"], self._table["scale"]
+        return {
+            i: vectors[row].values.to_numpy() * np.float32(scales[row].as_py())
+            for i, row in enumerate(rows)
+            if row is not None
+        }
+
     def nearest(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
         """The `count` posts with the highest cosine to each of these unit vectors, nearest first."""
         levels, scales = _quantize(queries)
@@ -90,6 +102,10 @@ def _quantize(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(vectors / scales[:, None]).astype(np.int8), scales
 
 
+def _keys(bags: Sequence[Bag]) -> pa.Array:
+    return pa.array([int(short_digest("\n".join((*bag.context, bag.post))), 16) for bag in bags], pa.int64())
+
+
 def _batch(chunk: Chunk) -> pa.RecordBatch:
     levels, scales = _quantize(chunk.posts)
     replies = np.zeros((0, 0), np.int8) if chunk.replies is None else _quantize(chunk.replies)[0]
@@ -99,6 +115,7 @@ def _batch(chunk: Chunk) -> pa.RecordBatch:
         "replies": pa.array([bag.responses for bag in chunk.bags], pa.list_(pa.string())),
         "vector": pa.FixedSizeListArray.from_arrays(levels.ravel(), levels.shape[1]),
         "scale": scales,
+        "key": _keys(chunk.bags),
         "reply_vectors": pa.LargeListArray.from_arrays(offsets, replies.ravel()),
     }
     return pa.record_batch(columns)

@@ -37,7 +37,11 @@ class Selector:
         A bag that has replies is being trained on, and must not be shown them.
         """
         with torch.autocast(device.type, enabled=False), torch.autocast("cpu", enabled=False):
-            vectors = _vectors(bags, partial(self.embed, device=device))
+            # Embedding the training posts again would take most of the predictor's stage.
+            known = self.index.vectors_of(bags) if self.index and bags[0].responses else {}
+            if new := [i for i in range(len(bags)) if i not in known]:
+                known |= zip(new, _vectors([bags[i] for i in new], partial(self.embed, device=device)), strict=True)
+            vectors = np.stack([known[i] for i in range(len(bags))])
             if self.index is None:
                 return vectors, [[] for _ in bags]
             found = self.index.nearest(vectors, _NEIGHBOURS + _SPARE)

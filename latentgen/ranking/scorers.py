@@ -77,7 +77,7 @@ SCORERS: dict[str, Scorer] = {
     "consensus": consensus,
     "pattern": each_draft(lambda draft, pool: draft.latent_log_prob),
     "likelihood": each_draft(lambda draft, pool: draft.log_prob / len(draft.reply.words)),
-    "relevance": each_draft(lambda draft, pool: (draft.log_prob - draft.prior) / (len(draft.reply.words) + 1)),
+    "relevance": each_draft(lambda draft, pool: (draft.log_prob - draft.prior) / (len(draft.reply.words) + 1) ** 0.5),
     "generic": each_draft(lambda draft, pool: -pool.lexicon.chance_f1(set(draft.reply.words))),
     "phrase": each_draft(lambda draft, pool: -pool.lexicon.bigram_frequency(draft.reply.words)),
     "stock": each_draft(lambda draft, pool: -math.log1p(pool.lexicon.times_said(draft.reply.words))),

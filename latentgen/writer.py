@@ -1,29 +1,29 @@
 """Write: drafts that follow the proposed latents, within the constraints."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from itertools import chain
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from latentgen.candidate import FREE, Draft, Latent, Reply, Source
+from latentgen.candidate import Draft, Latent, Reply
 from latentgen.config import DecodingConfig
 from latentgen.decoding.bans import Bans, bans_of
+from latentgen.decoding.choices import Choices, by_length, in_turn, sketch
 from latentgen.decoding.constraints import Constraints
 from latentgen.decoding.finishing import exact_text, invents_detail, whole_sentences
 from latentgen.decoding.methods import Method, Search
+from latentgen.decoding.rescoring import Rescorer, Written
 from latentgen.decoding.search import Hypothesis, search
 from latentgen.decoding.strategies import NOISE, Beam, BeamsAndSamples, Sample, Strategy
 from latentgen.generators.base import EncodedPosts
 from latentgen.latents.base import Writing
 from latentgen.model import Model
 from latentgen.nn.hardware import replies_that_fit
-from latentgen.nn.packing import owners
 from latentgen.predictors.base import Proposals
 from latentgen.prompts import Prompt
 from latentgen.runtimes.eager import EagerState
@@ -34,28 +34,12 @@ _SLOTS = frozenset(SLOTS)
 _ROWS_ON_CPU, _ROWS_ON_GPU = 768, 16_384  # replies being written at once
 _POOLED_BEAM = 4  # a sample cannot see that its patterns leave it no good ending, and a beam can
 
-Choices = Sequence[tuple[Latent, float]]  # latents, each with its log-probability
-
-
-class _Written(NamedTuple):
-    """A draft that is still tokens."""
-
-    tokens: Tokens
-    log_prob: float
-    choices: Choices  # it follows one of them
-    behind: float = 0.0
-    prior: float = 0.0
-    source: Source = "written"
-
-    @property
-    def is_free(self) -> bool:
-        return not self.choices[0][0]
-
 
 class Writer:
     def __init__(self, model: Model) -> None:
         self.model, self.generator, self.blueprint = model, model.generator, model.blueprint
         self.language, self.rules = model.blueprint.language, model.rules
+        self.rescorer = Rescorer(model.generator, model.blueprint.tokenizer, model.rules)
 
     def write(
         self,
@@ -69,11 +53,11 @@ class Writer:
         found = (self._search(prompts, posts, proposals, each, method.config) for each in searches)
         written = [list(chain(*groups)) for groups in zip(*found, strict=True)]
         if method.ranks:
-            written = self._rescore(posts, written, method.config, freely=method.unguided and not method.forced)
+            written = self.rescorer.rescore(posts, written, method.config, freely=method.unguided and not method.forced)
             if posts.shortlists and method.config.sources == "any" and not method.forced and not searches[0].turn:
                 written = list(map(list.__add__, written, self._selected(posts, proposals, method)))
             if method.config.relevance_weight:
-                written = self._with_priors(written)
+                written = self.rescorer.with_priors(written)
         drafts = [self._finish_all(prompt, group, method) for prompt, group in zip(prompts, written, strict=True)]
         if any(each.samples for each in searches):
             return drafts
@@ -139,18 +123,18 @@ class Writer:
 
     def _search(
         self, prompts: Sequence[Prompt], posts: EncodedPosts, proposals: Proposals, plan: Search, config: DecodingConfig
-    ) -> list[list[_Written]]:
+    ) -> list[list[Written]]:
         proposed, device = _by_post(proposals), self.model.device
         counts = plan.samples or list(map(len, proposed))
         strategy: Strategy = Beam(plan.beam)
         pooled = plan.pooled and self.blueprint.latent.holds_to_any and plan.sketches < min(counts)
         lanes = _POOLED_BEAM if pooled else 1  # rows for each request
         counts, sketches = [ceil(count / lanes) for count in counts], plan.sketches // lanes
-        deal = _by_length if pooled else _in_turn
+        deal = by_length if pooled else in_turn
         requests = [
             (post, choices)
             for post, (own, count) in enumerate(zip(proposed, counts, strict=True))
-            for choices in [*deal(own, count - sketches), *[_sketch(own)] * sketches]
+            for choices in [*deal(own, count - sketches), *[sketch(own)] * sketches]
         ]
         latents = [own[0][0] for _, own in requests]
         if plan.samples:
@@ -159,68 +143,25 @@ class Writer:
             if pooled:
                 strategy = BeamsAndSamples(lanes, sample, torch.tensor([not each for each in latents], device=device))
         choices = [[latent for latent, _ in own if latent] for _, own in requests] if pooled else None
-        written: list[list[_Written]] = [[] for _ in counts]
-        for (post, own), found in zip(
-            requests, self.decode(posts, counts, latents, strategy, config, choices), strict=True
-        ):
+        written: list[list[Written]] = [[] for _ in counts]
+        hypotheses = self.decode(posts, counts, latents, strategy, config, choices)
+        for (post, own), found in zip(requests, hypotheses, strict=True):
             behind = [0.0 if pooled else found[0].log_prob - each.log_prob for each in found]
-            written[post] += [_Written(*each, own, lag) for each, lag in zip(found, behind, strict=True)]
+            written[post] += [Written(*each, own, lag) for each, lag in zip(found, behind, strict=True)]
         return written
 
-    def _selected(self, posts: EncodedPosts, proposals: Proposals, method: Method) -> list[list[_Written]]:
+    def _selected(self, posts: EncodedPosts, proposals: Proposals, method: Method) -> list[list[Written]]:
         """Replies from each post's shortlist, as drafts. Not those in its prompt, which would seem too likely."""
         first, encode = self.blueprint.config.generator.examples, self.blueprint.tokenizer.encode_reply
         chosen = (pairs[first : first + method.config.selected] for pairs in posts.shortlists)
-        tables = self._log_probs(
-            posts.tokens, [[tuple(encode([pair.reply], {})) for pair in pairs] for pairs in chosen]
-        )
+        replies = [[tuple(encode([pair.reply], {})) for pair in pairs] for pairs in chosen]
+        tables = self.rescorer.log_probs(posts.tokens, replies)
         return [
-            [_Written(tokens, log_prob, _sketch(own), source="selected") for tokens, log_prob in table.items()]
+            [Written(tokens, log_prob, sketch(own), source="selected") for tokens, log_prob in table.items()]
             for table, own in zip(tables, _by_post(proposals), strict=True)
         ]
 
-    def _rescore(
-        self, posts: EncodedPosts, written: list[list[_Written]], config: DecodingConfig, freely: bool
-    ) -> list[list[_Written]]:
-        """Give each draft the generator's own log-probability, without the search's penalty for repeats.
-
-        If `freely`, it is also without the latent, since nonsense can be likely under a pattern that suits no reply.
-        """
-
-        def own(each: _Written) -> float:
-            return each.log_prob + self.rules.repeat_cost(each.tokens, config)
-
-        if not (freely and self.generator.reads_latent):
-            return [[_Written(each.tokens, own(each), *each[2:]) for each in group] for group in written]
-        known = [{each.tokens: own(each) for each in group if each.is_free} for group in written]
-        unknown = [
-            [each.tokens for each in group if each.tokens not in table]
-            for group, table in zip(written, known, strict=True)
-        ]
-        tables = map(dict.__or__, known, self._log_probs(posts.tokens, unknown))
-        return [
-            [_Written(each.tokens, table[each.tokens], *each[2:]) for each in group]
-            for group, table in zip(written, tables, strict=True)
-        ]
-
-    def _with_priors(self, written: list[list[_Written]]) -> list[list[_Written]]:
-        nothing = self.blueprint.tokenizer.encode_post([[]], 2)[0]
-        tables = self._log_probs([nothing] * len(written), [[each.tokens for each in group] for group in written])
-        return [
-            [each._replace(prior=table[each.tokens]) for each in group]
-            for group, table in zip(written, tables, strict=True)
-        ]
-
-    def _log_probs(self, posts: Sequence[Tokens], replies: Sequence[Iterable[Tokens]]) -> list[dict[Tokens, float]]:
-        """That of each of each post's replies, without a latent."""
-        distinct, most = [list(dict.fromkeys(group)) for group in replies], self.generator.most_tokens
-        if not (sizes := [len(reply[:most]) + 1 for group in distinct for reply in group]):
-            return [{} for _ in posts]
-        by_token = self.generator(posts, distinct, [FREE] * len(sizes))
-        totals = iter(by_token.new_zeros(len(sizes)).index_add(0, owners(sizes, by_token.device), by_token).tolist())
-        return [dict(zip(group, totals, strict=False)) for group in distinct]
-
-    def _finish_all(self, prompt: Prompt, written: Sequence[_Written], method: Method) -> list[Draft]:
+    def _finish_all(self, prompt: Prompt, written: Sequence[Written], method: Method) -> list[Draft]:
         most, searched = self.blueprint.lengths(method.config)[-1], self._search_lengths(method.config)[-1]
         finish, accepts, drafts = cache(partial(self._finish, prompt, method)), self.blueprint.latent.accepts, []
         for tokens, log_prob, choices, behind, prior, source in written:
@@ -274,22 +215,6 @@ class Writer:
 def _by_post(proposals: Proposals) -> list[Choices]:
     latents = iter(proposals.latents)
     return [[(next(latents), log_prob) for log_prob in row] for row in proposals.log_probs.tolist()]
-
-
-def _in_turn(proposed: Choices, requests: int) -> list[Choices]:
-    """The requests go round the latents, so that the first replies are under different ones."""
-    return [[proposed[i % len(proposed)]] for i in range(requests)]
-
-
-def _by_length(proposed: Choices, requests: int) -> list[Choices]:
-    """Each request may follow any of its share, which are of like length: a beam would settle on the shortest."""
-    ordered, size = sorted(proposed, key=lambda choice: len(choice[0])), len(proposed) / requests
-    return [ordered[int(i * size) : ceil((i + 1) * size)] for i in range(requests)]
-
-
-def _sketch(proposed: Choices) -> Choices:
-    """The predictor has no view of a sketch's pattern, so it counts as the last one proposed."""
-    return [(FREE, proposed[-1][1])]
 
 
 def _noise(prompts: Sequence[Prompt], counts: Sequence[int], turn: int) -> Tensor:

@@ -60,6 +60,7 @@ KINDS = {
     "sentence": {"latent": "sentence"},
     "none": {"latent": "none"},
 }
+CHAT_TEMPLATE = "{% for each in messages %}<s>{{ each.role }}\n{{ each.content }}</s>{% endfor %}<s>assistant:"
 TINY = {"generator.width": 32, "generator.layers": 1, "generator.batch_tokens": 256, "decoding.drafts": 4}
 
 
@@ -189,7 +190,10 @@ def tiny_language_model(folder, family, spelling="bytes", seed=0):
     special = ["<pad>", "</s>", "<s>"]
     trainer = trainers.BpeTrainer(special_tokens=special, initial_alphabet=alphabet, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
-    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="</s>").save_pretrained(folder)
+    chat = CHAT_TEMPLATE if family == "qwen2" else None
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token="</s>", chat_template=chat
+    ).save_pretrained(folder)
 
     shape = {"vocab_size": tokenizer.get_vocab_size() + 3, "hidden_size": 16, "num_hidden_layers": 2}
     shape |= {"pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 2, "initializer_range": 0.2}

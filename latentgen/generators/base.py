@@ -46,6 +46,7 @@ class Origin(NamedTuple):
     tokenizer: Tokenizer | None = None
     architecture: dict[str, Any] | None = None  # stored with the model, and given to its constructor
     model: nn.Module | None = None
+    is_trained: bool = False  # it is an earlier run's
 
 
 class Machine(NamedTuple):

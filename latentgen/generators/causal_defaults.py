@@ -24,7 +24,7 @@ _DECODING = {
     "repeat_penalty": 0.0,
     "likelihood_weight": 1.0,
     "relevance_weight": 0.65,
-    "echo_weight": 2.0,
+    "echo_weight": 4.0,
     "pattern_weight": 0.05,
     "variety_weight": 0.7,
 } | {f"{name}_weight": 0.0 for name in ("consensus", "generic", "phrase", "stock", "misspelt")}

@@ -24,7 +24,7 @@ from latentgen.nn.packing import Sequences
 from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
 from latentgen.runtimes.base import FullDistribution
 from latentgen.text.chat_template import chat_template
-from latentgen.text.dialogue_tokenizer import DialogueTokenizer
+from latentgen.text.dialogue_tokenizer import DialogueTokenizer, chat_frame
 from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverage
 
 logger = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class CausalLMGenerator(Generator):
         logger.info("The base model is %s: %s parameters, %.1f GB %s.", name, f"{parameters:,}", size / 1e9, state)
         base_model.check_memory(name, parameters, not settings.lora_rank, *machine)
         loaded = load_pretrained("AutoTokenizer", name, SETTING, revision=revision)
-        tokenizer = DialogueTokenizer(tokenizer_json(loaded, name, SETTING))
+        tokenizer = DialogueTokenizer(tokenizer_json(loaded, name, SETTING), frame=chat_frame(loaded))
         check_coverage(tokenizer, replies, name, "Choose a model for this language.", _MOST_TOKENS_PER_CHARACTER)
         model = load_pretrained("AutoModelForCausalLM", name, SETTING, revision=revision, dtype="auto")
         eos = [model.generation_config.eos_token_id, loaded.eos_token_id]
@@ -120,7 +120,7 @@ class CausalLMGenerator(Generator):
         cls, origin: Origin, settings: GeneratorConfig, bags: Sequence[TaggedBag], gap: str
     ) -> DialogueTokenizer:
         assert isinstance(origin.tokenizer, DialogueTokenizer)
-        return origin.tokenizer if origin.tokenizer.gap == gap else DialogueTokenizer(origin.tokenizer.source, gap)
+        return origin.tokenizer if origin.is_trained else origin.tokenizer.for_language(gap)
 
     @property
     def runner(self) -> Packed | Unpacked:

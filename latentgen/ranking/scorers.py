@@ -55,6 +55,12 @@ def consensus(pools: Sequence[Pool]) -> Iterable[np.ndarray]:
         yield (pool.similarity + _PAIR_CONSENSUS * pairs).mean(1)
 
 
+def _relevance(draft: Draft, pool: Pool) -> float:
+    """How much likelier the post makes the reply. Copying the post would do that best, so an echo earns none of it."""
+    words = draft.reply.words
+    return (draft.log_prob - draft.prior) / math.sqrt(len(words) + 1) * (1 - echo(words, pool.prompt.words) ** 2)
+
+
 def _misspelt(draft: Draft, pool: Pool) -> bool:
     return not pool.lexicon.knows(set(draft.reply.words) - pool.prompt.words - pool.prompt.earlier_words)
 
@@ -77,7 +83,7 @@ SCORERS: dict[str, Scorer] = {
     "consensus": consensus,
     "pattern": each_draft(lambda draft, pool: draft.latent_log_prob),
     "likelihood": each_draft(lambda draft, pool: draft.log_prob / len(draft.reply.words)),
-    "relevance": each_draft(lambda draft, pool: (draft.log_prob - draft.prior) / (len(draft.reply.words) + 1) ** 0.5),
+    "relevance": each_draft(_relevance),
     "generic": each_draft(lambda draft, pool: -pool.lexicon.chance_f1(set(draft.reply.words))),
     "phrase": each_draft(lambda draft, pool: -pool.lexicon.bigram_frequency(draft.reply.words)),
     "stock": each_draft(lambda draft, pool: -math.log1p(pool.lexicon.times_said(draft.reply.words))),

@@ -1,11 +1,11 @@
 """The prompt of a `DialogueTokenizer`, without examples, as a chat template for `transformers`."""
 
 import json
-from functools import partial
+import re
 
 import tokenizers
 
-from latentgen.text.dialogue_tokenizer import DialogueTokenizer
+from latentgen.text.dialogue_tokenizer import CONTEXT_HEADING, DialogueTokenizer
 
 _TEMPLATE = """\
 {{- OPENING -}}
@@ -20,15 +20,33 @@ _TEMPLATE = """\
     {{- "B" + COLON -}}
 {%- endif -%}
 """
+_FRAMED = """\
+{%- set turns = (messages | rejectattr("role", "eq", "system") | list)[FIRST:] -%}
+{{- OPENING -}}
+{%- for message in turns[:-1] if message["content"].strip() -%}
+    {{- (CONTEXT if loop.first else "\\n") + ("B" if message["role"] == "assistant" else "A") + CUE -}}
+    {{- message["content"].split() | join(" ") -}}
+{%- endfor -%}
+{%- if latent -%}{{- "\\n\\n(" + latent + ")" -}}{%- endif -%}
+{{- BETWEEN + (turns[-1]["content"].split() | join(" ")) + AFTER -}}
+"""
 
 
 def chat_template(tokenizer: DialogueTokenizer, reads_context: bool) -> str:
     """The user is A and the assistant is B. System messages are left out, and so is a context that is not read."""
-    literal = partial(json.dumps, ensure_ascii=False)
-    template = _TEMPLATE.replace("FIRST", "0" if reads_context else "-1").replace("COLON", literal(tokenizer.colon))
-    return template.replace("CUE", literal(tokenizer.colon + tokenizer.gap)).replace(
-        "OPENING", literal(_opening(tokenizer))
-    )
+    values = {"FIRST": 0 if reads_context else -1, "COLON": tokenizer.colon, "CUE": tokenizer.colon + tokenizer.gap}
+    if tokenizer.frame:
+        before, between, after = (text for text, _ in tokenizer.frame)
+        values |= {
+            "OPENING": before + tokenizer.heading,
+            "CONTEXT": CONTEXT_HEADING,
+            "BETWEEN": between,
+            "AFTER": after,
+        }
+    else:
+        values["OPENING"] = _opening(tokenizer)
+    template = _FRAMED if tokenizer.frame else _TEMPLATE
+    return re.sub("[A-Z]{3,}", lambda name: json.dumps(values[name[0]], ensure_ascii=False), template)
 
 
 def _opening(tokenizer: DialogueTokenizer) -> str:

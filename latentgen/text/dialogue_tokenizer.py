@@ -9,29 +9,58 @@
     A: the post
     B:
 
-A reply ends at the line break.
+A reply ends at the line break. In Chinese, a base with a chat template reads the post as its user's message instead,
+and the rest as its system message: the default base makes sense far more often that way.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, groupby
+from typing import Any, Self
 
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 from latentgen.text.tokenizer import RESERVED, START, TURN, Slots, Tokens
 
 _HEADINGS = {" ": "A dialogue. B gives A a short, natural and specific reply.", "": "对话。B简短、自然、具体地回复A。"}
+_CHAT_HEADING = "你是一个普通网友。用一句简短、自然、口语化的中文回复对方，紧扣对方说的内容，不要重复对方的话。"
+EXAMPLES_HEADING, CONTEXT_HEADING = "\n\n仅供参考的其他对话：\n", "\n\n此前的对话（你是B）：\n"
+_BARE_SYSTEM = "/system_override"  # or SmolLM3's template adds today's date
+
+Frame = Sequence[tuple[str, Sequence[int]]]  # the text and ids before the system message, after it, and after the post
+
+
+def chat_frame(loaded: Any) -> Frame:
+    """From a transformers tokeniser. Empty if it has no chat template that takes a system message."""
+    from jinja2 import TemplateError
+
+    if not isinstance(loaded.chat_template, str):
+        return []
+    system = "\ue000" + _BARE_SYSTEM * (_BARE_SYSTEM in loaded.chat_template)
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": "\ue000"}]
+    try:
+        text = loaded.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+    except TemplateError:
+        return []
+    parts = text.split("\ue000")
+    return [(part, loaded.encode(part, add_special_tokens=False)) for part in parts] if len(parts) == 3 else []
 
 
 class DialogueTokenizer(PretrainedTokenizer):
     """A post's tokens are its turns, latest first, with TURN between them. START opens each example that follows."""
 
-    def __init__(self, tokenizer: str, gap: str = " ", heading: str | None = None) -> None:
+    def __init__(self, tokenizer: str, gap: str = " ", heading: str | None = None, frame: Frame = ()) -> None:
         """`gap` stands between two words."""
         super().__init__(tokenizer)
         self.gap, self.heading, self.colon = gap, heading or _HEADINGS[gap], ":" if gap else "："
+        self.frame = frame
+
+    def for_language(self, gap: str) -> Self:
+        """The tokenizer of a new model. Only Chinese keeps the chat frame."""
+        frame = () if gap else self.frame
+        return type(self)(self.source, gap, _CHAT_HEADING if frame else None, frame)
 
     def to_json(self) -> dict[str, object]:
-        return super().to_json() | {"gap": self.gap, "heading": self.heading}
+        return super().to_json() | {"gap": self.gap, "heading": self.heading, "frame": self.frame}
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -62,6 +91,8 @@ class DialogueTokenizer(PretrainedTokenizer):
         """As it is spelled between `B:` and the line break, which its last token may include."""
         if not (text := "".join(words).strip()):
             return []
+        if self.frame:
+            return self._encode(text)
         cue = self._encode(f"B{self.colon}")
         ids = self._encode(f"B{self.colon}{self.gap}{text}\n")
         ids = ids[len(cue) :] if ids[: len(cue)] == cue else self._encode(f"{self.gap}{text}\n")
@@ -78,9 +109,15 @@ class DialogueTokenizer(PretrainedTokenizer):
         """The model's own ids of all that it reads. An empty post gives the prompt of a reply to nothing."""
         own, *examples = ([self.decode(turn, {}) for turn in _split(part, TURN)] for part in _split(post, START))
         lines = [self._line("AB"[place % 2], turn) for place, turn in enumerate(own) if turn][::-1]
-        shown = (self._line("A", asked) + self._line("B", answer) + "\n" for asked, answer in examples[::-1])
+        shown = "".join(self._line("A", asked) + self._line("B", answer) + "\n" for asked, answer in examples[::-1])
         note = f"({latent.strip()})\n" if latent else ""
-        return [*self.opening, *self._ids(f"{self.heading}\n\n{''.join([*shown, *lines])}{note}B{self.colon}")]
+        if not self.frame:
+            return [*self.opening, *self._ids(f"{self.heading}\n\n{shown}{''.join(lines)}{note}B{self.colon}")]
+        earlier = "".join(lines[:-1] if own[0] else lines)
+        sections = (EXAMPLES_HEADING, shown), (CONTEXT_HEADING, earlier), ("\n\n", note)
+        system = self.heading + "".join(heading + text.strip() for heading, text in sections if text)
+        (_, before), (_, between), (_, after) = self.frame
+        return [*before, *self._ids(system), *between, *self._ids(own[0]), *after]
 
     def _line(self, speaker: str, text: str) -> str:
         return f"{speaker}{self.colon}{self.gap}{text}\n"

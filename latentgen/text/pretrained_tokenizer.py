@@ -16,6 +16,7 @@ _PLACEHOLDER = re.compile(
     [<\[] (unused|extra|reserved|placeholder|dummy|special|control|sentinel|unk|mask|pad) [a-z_]* \d+ [>\]]
     | [<\[] (unk|mask|pad|cls|sep|bos|eos) [>\]] | </?s>
     | <[|｜] .+ [|｜]>                          # <|endoftext|>, <|reserved_special_token_0|>
+    | </? (think|tool_call|tool_response) >    # a chat model's own markup
     | madeupword \d+                           # fairseq's filler, in BART
     | __ (start|end|unk|null) __               # Blenderbot's
     """,

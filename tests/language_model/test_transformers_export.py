@@ -76,7 +76,7 @@ def test_a_token_that_closes_the_line_ends_the_reply_and_may_be_its_first(langua
 
 
 @pytest.mark.parametrize("reads_context", [False, True])
-@pytest.mark.parametrize("family, language", [("qwen2", "given"), ("llama", "given"), ("llama", "zh")])
+@pytest.mark.parametrize("family, language", [("qwen2", "given"), ("llama", "given"), ("llama", "zh"), ("qwen2", "zh")])
 def test_the_chat_template_is_the_prompt(language_models, tmp_path, family, language, reads_context):
     generator = language_models.plain(family, language)[1].model.generator
     generator.standalone(reads_context).save(tmp_path)

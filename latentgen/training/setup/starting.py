@@ -43,7 +43,7 @@ def start_run(
     run.check_order(next(iter(budgets)), from_trained=parent is not None)
 
     if old:
-        origin = Origin(old.tokenizer, old.config.architecture)
+        origin = Origin(old.tokenizer, old.config.architecture, is_trained=True)
     else:
         machine = Machine(config.precision == "bf16", device, processes)
         origin = GENERATORS[kind].open(config.generator, [bag.responses[0] for bag in sample], machine)

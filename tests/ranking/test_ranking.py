@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from latentgen.candidate import Draft, Reply
@@ -54,7 +55,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", sorted(SCORERS.keys() - {"relevance"}))  # which is off by default
 def test_each_scorer_changes_the_best_draft_unless_its_weight_is_0(name):
     drafts, setting = CASES[name]
     others_off = {f"{other}_weight": 0 for other in ("generic", "phrase", "stock") if other != name}
@@ -120,3 +121,27 @@ def test_a_chosen_reply_with_other_marks_loses_to_one_with_other_words():
 def test_a_contraction_is_part_of_what_a_reply_says_and_a_mark_is_not():
     exclaimed, stated, denied = (without_punctuation(text.split()) for text in ("i do !", "i do .", "i do n't ."))
     assert exclaimed == stated != denied
+
+
+ALONE = {f"{name}_weight": 0.0 for name in SCORERS}
+
+
+def test_a_copy_of_the_post_earns_no_relevance():
+    drafts = [draft("i love tea", prior=-30.0), draft("no thanks", prior=-5.0)]
+    assert texts(drafts, 1, "tea", **ALONE | {"relevance_weight": 1.0}) == ["i love tea"]
+    assert texts(drafts, 1, "i love tea", **ALONE | {"relevance_weight": 1.0}) == ["no thanks"]
+
+
+@pytest.mark.parametrize("twin", ["meaning", "shape"])
+def test_a_second_candidate_differs_from_the_first(twin):
+    shape = ["PRP", "VBP"] if twin == "shape" else ["RB", "JJ"]
+    drafts = [
+        draft("i love", -1.0, ["PRP", "VBP"]),
+        draft("so much", -1.1, shape),
+        draft("no thanks", -1.4, ["DT", "NNS"]),
+    ]
+    vectors = np.eye(3)[[0, 0 if twin == "meaning" else 1, 2]]
+    ranker, settings = Ranker(KNOWN, PATTERNS, embed=lambda _: vectors), ALONE | {"likelihood_weight": 1.0}
+    for variety, second in (1.0, "no thanks"), (0.0, "so much"):
+        config = DecodingConfig(selection="difference", variety_weight=variety, **settings)
+        assert [each.text for each in ranker.rank([prompt()], [drafts], 2, config)[0]] == ["i love", second]

@@ -75,7 +75,7 @@ def test_the_users_value_wins_and_then_the_earliest_default():
 )
 def test_a_setting_that_cannot_apply_is_refused(tmp_path, settings, message):
     with pytest.raises(UserError, match=message):
-        latentgen.train(data=toy_bags(), out=tmp_path, steps=1, quiet=True, **settings)
+        latentgen.train(data=toy_bags(), out=tmp_path, steps=1, quiet=True, pretrained="none", **settings)
 
 
 def test_the_settings_page_is_current():

@@ -61,7 +61,7 @@ def test_the_plain_and_the_default_model_rank_on_the_same_likelihood(kind, no_re
     searches = [Search(beam=12), Search([40], sketches=40)]
     (written,) = Writer(model).write(prompts, posts, proposals, searches, Mbr(config, 1, has_latent, False, has_latent))
     ended = [each for each in written if model.rules.count_words(each.tokens) <= 6]
-    assert any(len(set(each.tokens)) < len(each.tokens) for each in ended if not each.latent)
+    assert any(len(set(each.tokens)) < len(each.tokens) for each in ended if each.is_free)
     for each in ended:
         assert each.log_prob == pytest.approx(
             model.generator(posts.tokens, [[each.tokens]], [FREE]).sum().item(), abs=1e-3

@@ -16,9 +16,14 @@ GENERATORS: dict[str, type[Generator]] = {
 
 def choose_generator(settings: GeneratorConfig) -> str:
     """The name of the first kind that accepts the settings."""
-    for name, kind in GENERATORS.items():
-        if kind.accepts(settings):
-            return name
+    try:
+        for name, kind in GENERATORS.items():
+            if kind.accepts(settings):
+                return name
+    except UserError as error:
+        raise UserError(
+            f"{error}\n--pretrained none trains a small model from scratch, and downloads nothing."
+        ) from None
     raise UserError(
         f"generator.pretrained={settings.pretrained} is neither a causal language model, such as SmolLM2, Qwen or "
         "Llama, nor an encoder-decoder, such as T5, mT5 or BART."

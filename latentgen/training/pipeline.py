@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 _MORE_PASSES = "Run the same command with --set passes=2, or more."
 
 
+@torch.enable_grad()
 def train(
     config: str | Path | None = None,
     *,

@@ -33,7 +33,7 @@ def test_the_chinese_demo_trains_and_answers_every_line_in_order(cli, tmp_path):
     assert [line["post"] for line in lines] == posts
     for line in lines:
         assert [list(candidate) for candidate in line["candidates"]] == [
-            ["text", "pattern", "sentence", "score", "sketch"]
+            ["text", "pattern", "sentence", "score", "sketch", "source"]
         ] * 2
         assert all(candidate["text"] and "\ufffd" not in candidate["text"] for candidate in line["candidates"])
 

@@ -13,6 +13,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.decoding.bans import Bans
 from latentgen.decoding.constraints import TokenRules
 from latentgen.decoding.strategies import Beam, Sample
+from latentgen.generators.base import Machine
 from latentgen.generators.seq2seq import Seq2SeqGenerator
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 from latentgen.text.tokenizer import RESERVED
@@ -20,6 +21,8 @@ from latentgen.training.engine.log import read_log
 from tests.toy import FOODS, RIGHT_PATTERN, decode, encoder_for, same_weights, toy_bags
 
 UNKNOWN = RESERVED + 2
+
+CPU = Machine(False, torch.device("cpu"), 1)
 
 
 def train(source, out, data=None, **settings):
@@ -135,7 +138,7 @@ def test_a_corpus_that_the_tokeniser_covers_poorly_is_refused(pretrained, tmp_pa
 
 
 def test_an_unsuitable_model_or_setting_is_explained(pretrained, tmp_path):
-    with pytest.raises(UserError, match="not an encoder-decoder"):
+    with pytest.raises(UserError, match="neither a causal language model"):
         train(pretrained("bert"), tmp_path)
     with pytest.raises(UserError, match="not a Hugging Face model that can be opened"):
         train(str(tmp_path / "absent"), tmp_path)
@@ -178,7 +181,7 @@ def test_a_model_with_no_end_token_anywhere_is_refused(pretrained, tmp_path):
     for name in ("config.json", "generation_config.json"):
         rewrite(source / name, eos_token_id=None)
     with pytest.raises(UserError, match="one to end it"):
-        Seq2SeqGenerator.open(GeneratorConfig(pretrained=str(source)), ["I want tea."])
+        Seq2SeqGenerator.open(GeneratorConfig(pretrained=str(source)), ["I want tea."], CPU)
 
 
 def test_a_model_that_has_only_a_sentencepiece_file_opens(pretrained, tmp_path):
@@ -191,7 +194,7 @@ def test_a_model_that_has_only_a_sentencepiece_file_opens(pretrained, tmp_path):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(replies), model_prefix=source / "spiece", vocab_size=50, minloglevel=2, **ids
     )
-    vocabulary = Seq2SeqGenerator.open(GeneratorConfig(pretrained=str(source)), replies).tokenizer
+    vocabulary = Seq2SeqGenerator.open(GeneratorConfig(pretrained=str(source)), replies, CPU).tokenizer
     assert vocabulary.decode(vocabulary.encode_reply(["I want tea."], ()), ()) == "I want tea."
 
 

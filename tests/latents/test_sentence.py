@@ -7,9 +7,10 @@ import pytest
 import latentgen
 from latentgen import UserError
 from latentgen.config import Config, configure
+from latentgen.latents import sentence
 from latentgen.latents.base import Inventory
 from latentgen.latents.sentence import Sentence
-from latentgen.nn import embedding, sentence
+from latentgen.nn import embedding
 from latentgen.text.english import English
 from tests.toy import FOODS, THINGS, TINY, same_weights, weights
 

@@ -71,5 +71,5 @@ def test_new_replies_to_the_same_posts_teach_new_words(toy_run, tmp_path):
 
 def test_limits_that_no_pattern_meets_are_refused_before_any_training(toy_file, tmp_path):
     with pytest.raises(UserError, match="None of this model's patterns"):
-        latentgen.train(data=toy_file, out=tmp_path, steps=1, quiet=True, decoding={"min_words": 20})
+        latentgen.train(data=toy_file, out=tmp_path, steps=1, quiet=True, pretrained="none", decoding={"min_words": 20})
     assert read_log(tmp_path) == []

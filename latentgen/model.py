@@ -113,8 +113,7 @@ class Model(nn.Module):
             return self.generator.encode(posts)
         vectors, shortlists = self.selector.select(list(texts), self.device)
         shortlists = [[] if is_bare else pairs for pairs, is_bare in zip_longest(shortlists, bare)]
-        shown = ([(pair.post, pair.reply) for pair in pairs] for pairs in shortlists)
-        encoded = self.generator.encode(list(map(self.generator.with_examples, posts, shown)))
+        encoded = self.generator.encode(list(map(self.generator.with_examples, posts, shortlists)))
         states = torch.as_tensor(vectors, device=self.device) * vectors.shape[1] ** 0.5
         return encoded._replace(states=states, shortlists=shortlists)
 

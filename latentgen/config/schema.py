@@ -19,6 +19,10 @@ class GeneratorConfig(Section):
     )
     lora_rank: int = Field(16, ge=0, description="Of a language model's adapter; 0 tunes all its weights.")
     examples: int = Field(2, ge=0, le=16, description="Training pairs that a language model reads before each post.")
+    min_similarity: float = Field(-1.0, ge=-1, le=1, description="Least cosine to the post, for an example to be read.")
+    adapter_weight: float | None = Field(
+        None, ge=0, le=1, description="Share of the adapter that answers; in Chinese, less if dev loss stays high."
+    )
     gradient_checkpointing: bool | None = Field(
         None, description="Recompute a language model's activations to save memory; on from 4 billion parameters."
     )

@@ -17,8 +17,9 @@ from latentgen.runtimes.base import Decoder
 from latentgen.text.tokenizer import Tokenizer, Tokens
 
 _SCRATCH_ONLY = "width layers heads vocabulary_size dropout append_tags unguided optimizer"
+_LANGUAGE_MODEL_ONLY = "lora_rank examples min_similarity adapter_weight gradient_checkpointing"
 SCRATCH_ONLY = tuple(f"generator.{name}" for name in _SCRATCH_ONLY.split())
-LANGUAGE_MODEL_ONLY = ("generator.lora_rank", "generator.examples", "generator.gradient_checkpointing")
+LANGUAGE_MODEL_ONLY = tuple(f"generator.{name}" for name in _LANGUAGE_MODEL_ONLY.split())
 
 
 class EncodedPosts(NamedTuple):
@@ -120,8 +121,11 @@ class Generator(nn.Module, Decoder, ABC):
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Cast any weights that are not kept in fp32."""
 
-    def with_examples(self, post: Tokens, examples: Sequence[tuple[str, str]]) -> Tokens:
-        """The post's tokens, with as many of these posts and replies as the generator reads."""
+    def calibrate(self, dev_loss: float) -> None:
+        """Take note of how well the present weights predict the corpus."""
+
+    def with_examples(self, post: Tokens, shortlist: Sequence[Pair]) -> Tokens:
+        """The post's tokens, with those of these pairs that the generator reads."""
         return post
 
     def unstored_weights(self) -> set[str]:
@@ -138,6 +142,11 @@ class Generator(nn.Module, Decoder, ABC):
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         """The weights that are trained, under their optimizer's name: `muon` or `adamw`."""
         return {"adamw": [parameter for parameter in self.parameters() if parameter.requires_grad]}
+
+    @property
+    def notice(self) -> str | None:
+        """What a user should know about the trained weights."""
+        return None
 
     @property
     def most_rows(self) -> int | None:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from latentgen.candidate import Latent, LatentForm
+from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
@@ -33,6 +34,7 @@ _ROW_TOKENS = 320  # that are packed together; in a longer row, attention would 
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
 _LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
 _MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
+_ADAPTER_WEIGHT_BY_LOSS = (1.5, 3.0), (1.0, 0.1)  # dev losses, and the weights at them
 _LAYER = re.compile(r"\.(\d+)\.")
 
 
@@ -44,6 +46,7 @@ class CausalLMGenerator(Generator):
     is_language_model = True
     most_tokens: int
     ends: Tensor  # the model's ids that end a reply
+    adapter_weight: Tensor  # the share of the adapter that answers, unless a setting gives it
     closes: Tensor  # [V]: whether a token ends its line too
 
     def __init__(
@@ -68,6 +71,7 @@ class CausalLMGenerator(Generator):
         self.positions = min([_LONGEST_SEQUENCE, *filter(None, limits)])  # a packed row's mask knows no window
         self.most_tokens = self.positions // 3
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
+        self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=bool(tokenizer.frame))
         self.register_buffer("ends", torch.tensor(ends), persistent=False)
         closes = [False] * RESERVED + ["\n" in token for token in tokenizer.tokens]
         self.register_buffer("closes", torch.tensor(closes), persistent=False)
@@ -127,6 +131,15 @@ class CausalLMGenerator(Generator):
         return self._runner(self.model)
 
     @property
+    def notice(self) -> str | None:
+        if not self.rank or self.settings.adapter_weight is not None or self.adapter_weight == 1:
+            return None
+        return (
+            f"This corpus is hard to predict, so replies use {float(self.adapter_weight):.0%} of the adapter, and keep "
+            "closer to the base model. Train with --set generator.adapter_weight=1 to use it all."
+        )
+
+    @property
     def most_rows(self) -> int:
         """In bf16, other posts in the row would change a post's rounding, and so its samples. A CPU spares it that."""
         if self.device.type != "cpu":
@@ -137,10 +150,14 @@ class CausalLMGenerator(Generator):
         self.model = origin.model or self.model
 
     def set_precision(self, bf16: bool, training: bool) -> None:
-        """Only the frozen base is cast. One that is stored in fp32 answers in fp32."""
+        """Only the frozen base is cast, and one that is stored in fp32 answers in fp32. The adapter is weighted."""
         for weight in self.model.parameters():
             if not weight.requires_grad and (training or weight.dtype != torch.float32):
                 weight.data = weight.data.to(torch.bfloat16 if bf16 else torch.float32)
+        share = float(self.adapter_weight) if self.settings.adapter_weight is None else self.settings.adapter_weight
+        for layer in self.model.modules():
+            for adapter in getattr(layer, "lora_A", ()):
+                layer.set_scale(adapter, 1.0 if training else share)
         if training and self.settings.gradient_checkpointing:
             self.model.activation_checkpointing_enable({"use_reentrant": False})
             self.model.disable_input_require_grads()  # or the backward pass would go through the frozen blocks too
@@ -157,8 +174,15 @@ class CausalLMGenerator(Generator):
         weights, template = merged_weights(self.model), chat_template(self.tokenizer, reads_context)
         return Standalone("AutoModelForCausalLM", config.to_dict(), weights, self.tokenizer, generation, template)
 
-    def with_examples(self, post: Tokens, examples: Sequence[tuple[str, str]]) -> Tokens:
-        return self.tokenizer.with_examples(post, examples[: self.settings.examples], self.settings.max_post_pieces)
+    def with_examples(self, post: Tokens, shortlist: Sequence[Pair]) -> Tokens:
+        nearest, least = shortlist[: self.settings.examples], self.settings.min_similarity
+        examples = ((pair.post, pair.reply) for pair in nearest if pair.similarity >= least)
+        return self.tokenizer.with_examples(post, examples, self.settings.max_post_pieces)
+
+    def calibrate(self, dev_loss: float) -> None:
+        """Tuned on chat that it cannot predict, a chat model writes far worse than it did untuned."""
+        if self.tokenizer.frame:
+            self.adapter_weight.fill_(np.interp(dev_loss, *_ADAPTER_WEIGHT_BY_LOSS))
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
         """With no states: the predictor reads the selector's, which cost far less."""

@@ -83,6 +83,8 @@ class Chinese(Language):
     tag_meanings = JIEBA_INITIALS
     span_tags = tags_for_spans(number="m", name="n", other="eng")
     base_model = "HuggingFaceTB/SmolLM3-3B"
+    # Unrelated Chinese posts reach a cosine of 0.8, and the base copies from their pairs.
+    language_model_defaults: ClassVar[dict[str, object]] = {"generator.min_similarity": 0.85}
     # A Chinese model is less sure of its words, and its predictor of the pattern. It leans on the post instead.
     defaults: ClassVar[dict[str, object]] = {
         "decoding.temperature": 0.5,

@@ -25,6 +25,8 @@ _POSTS_RETRIEVED_FROM = 100_000
 def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bool) -> None:
     dev = unseen_dev(split, responder.blueprint)
     bags = evenly_sampled(dev, round(_POSTS_SCORED * responder.model.workload_scale))
+    if notice := responder.model.generator.notice:
+        logger.warning("%s", notice)
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
     if responder.model.stage == "joint" and (folder / TWO_STAGE).exists():

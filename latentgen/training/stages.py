@@ -125,9 +125,11 @@ class GeneratorStage(Stage):
         return loss, {"loss": loss}
 
     def validate(self) -> Validation:
+        answer = self.dev.replies if self.model.predictor is None else self.dev.guided_replies
+        validation = self.dev.judge_by_loss(self._measure, answer(self.responder))
+        self.generator.calibrate(validation.measures["dev_loss"])
         if self.model.predictor is None:
-            return self.dev.judge_by_loss(self._measure, self.dev.replies(self.responder))
-        validation = self.dev.judge_by_loss(self._measure, self.dev.guided_replies(self.responder))
+            return validation
         # These replies were given a reference's latent, so their overlap with the references would flatter them.
         fair = ("dev_loss", "dev_top_share", "dev_pos_edit_distance", "dev_latent_overlap")
         return validation._replace(

@@ -9,7 +9,10 @@ import torch
 
 import latentgen
 from latentgen import UserError
+from latentgen.candidate import Pair
+from latentgen.corpus.bags import Bag
 from latentgen.generators import base_model, causal_lm
+from latentgen.storage.folder import load_model
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
 from latentgen.training.engine.log import read_log
@@ -159,3 +162,24 @@ def test_two_processes_make_the_updates_of_one(language_models, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert_same_training(tmp_path / "run", language_models.run()[0])
+
+
+@pytest.mark.parametrize("given, weight", [(None, 0.1), (1.0, 1.0), (0.0, 0.0)])
+def test_a_chat_model_answers_with_little_of_an_adapter_that_predicts_badly(language_models, given, weight):
+    folder, responder = language_models.run("qwen2", "none", "zh", **{"generator.adapter_weight": given})
+    assert min(record["dev_loss"] for record in read_log(folder) if "dev_loss" in record) > 3
+    generator = responder.model.generator
+    pair = [responder.prompt(Bag("你好")).tokens], [[generator.tokenizer.encode_reply(["好的"], {})]], [()]
+    answering = generator(*pair)
+    scaled = load_model(folder).generator
+    for name, matrix in scaled.named_parameters():
+        matrix.data *= weight if "lora_B" in name else 1.0
+    torch.testing.assert_close(answering, scaled(*pair))
+    assert torch.equal(answering, load_model(folder).generator(*pair)) == (weight == 1)
+
+
+def test_an_example_that_is_not_near_enough_is_not_read(language_models):
+    generator = language_models.plain("qwen2", "zh")[1].model.generator
+    far, near = (Pair("喝茶吗", "好", similarity, None) for similarity in (0.8, 0.9))
+    assert generator.with_examples([30], [far]) == [30]
+    assert len(generator.with_examples([30], [near])) > 1

@@ -166,5 +166,5 @@ def test_trackers_get_the_log(toy_file, tmp_path):
 
 def test_chosen_sizes_are_recorded(toy_run):
     config = json.loads((toy_run / "run.json").read_text())["config"]
-    del config["generator"]["gradient_checkpointing"]  # which only a language model has
+    del config["generator"]["gradient_checkpointing"], config["generator"]["adapter_weight"]  # a language model's
     assert None not in (*config["generator"].values(), config["predictor"]["candidates"], config["language"])

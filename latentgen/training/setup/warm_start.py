@@ -10,9 +10,7 @@ from latentgen.training.run import find_record
 
 logger = logging.getLogger(__name__)
 
-_FIXED_BY_WEIGHTS = (
-    "pretrained lora_rank examples append_tags width layers heads vocabulary_size max_post_pieces".split()
-)
+_FIXED_BY_WEIGHTS = "pretrained lora_rank append_tags width layers heads vocabulary_size max_post_pieces".split()
 
 
 def inherited_settings(asked: Config, parent: Blueprint) -> Choices:
@@ -25,6 +23,8 @@ def inherited_settings(asked: Config, parent: Blueprint) -> Choices:
         is_same_folder = str(local_path(asked.predictor.encoder).resolve()) == model.encoder
         fixed["predictor.encoder"] = asked.predictor.encoder if is_same_folder else model.encoder
     name, defaults = given_settings(asked).get("latent", model.latent), dict[str, object](latent=model.latent)
+    if model.selector_width:
+        defaults |= {f"generator.{name}": getattr(model.generator, name) for name in ("examples", "min_similarity")}
     candidates = {"predictor.candidates": count} if count else {}
     is_cut = name == model.latent and _was_cut_to_fit(asked, parent)
     defaults |= {} if is_cut else candidates

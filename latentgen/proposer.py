@@ -14,6 +14,7 @@ from latentgen.predictors.base import Proposals
 class Proposer:
     def __init__(self, model: Model) -> None:
         self.predictor, self.blueprint = model.predictor, model.blueprint
+        self.needs_latent = model.generator.reads_latent
 
     def parse(self, pattern: str | Latent | None, like: str | None, config: DecodingConfig) -> Latent | None:
         """The latent that a request asks for, if any."""
@@ -29,6 +30,14 @@ class Proposer:
         self, posts: EncodedPosts, count: int, config: DecodingConfig, forced: Latent | None = None
     ) -> Proposals:
         """Each post's `count` likeliest latents. There is only one if it is forced, or if the model has none."""
-        if forced or self.predictor is None:
+        lengths = self.blueprint.lengths(config)
+        if forced or self.predictor is None or not (self.needs_latent or self._has_suitable(lengths)):
             return Proposals([forced or FREE] * len(posts.tokens), torch.zeros(len(posts.tokens), 1))
-        return self.predictor.likeliest(posts, count, self.blueprint.lengths(config))
+        return self.predictor.likeliest(posts, count, lengths)
+
+    def _has_suitable(self, lengths: range) -> bool:
+        """A language model writes freely where the limits leave no pattern."""
+        try:
+            return bool(self.predictor and self.predictor.suitable(lengths))
+        except UserError:
+            return False

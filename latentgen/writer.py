@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from itertools import chain
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 import torch
@@ -32,6 +32,7 @@ from latentgen.text.tokenizer import SLOTS, Slots, Tokens
 
 _SLOTS = frozenset(SLOTS)
 _ROWS_ON_CPU, _ROWS_ON_GPU = 768, 16_384  # replies being written at once
+_MOST_LARGE_ROWS = 128
 _POOLED_BEAM = 4  # a sample cannot see that its patterns leave it no good ending, and a beam can
 
 
@@ -126,7 +127,6 @@ class Writer:
     ) -> list[list[Written]]:
         proposed, device = _by_post(proposals), self.model.device
         counts = plan.samples or list(map(len, proposed))
-        strategy: Strategy = Beam(plan.beam)
         pooled = plan.pooled and self.blueprint.latent.holds_to_any and plan.sketches < min(counts)
         lanes = _POOLED_BEAM if pooled else 1  # rows for each request
         counts, sketches = [ceil(count / lanes) for count in counts], plan.sketches // lanes
@@ -136,15 +136,28 @@ class Writer:
             for post, (own, count) in enumerate(zip(proposed, counts, strict=True))
             for choices in [*deal(own, count - sketches), *[sketch(own)] * sketches]
         ]
-        latents = [own[0][0] for _, own in requests]
-        if plan.samples:
-            noise = _noise(prompts, [count * lanes for count in counts], plan.turn).to(device)
-            strategy = sample = Sample(config.temperature, noise, config.top_k, config.top_p, config.min_p)
-            if pooled:
-                strategy = BeamsAndSamples(lanes, sample, torch.tensor([not each for each in latents], device=device))
-        choices = [[latent for latent, _ in own if latent] for _, own in requests] if pooled else None
+        noise = _noise(prompts, [count * lanes for count in counts], plan.turn).to(device) if plan.samples else None
+        # A language model's rows are large, so a post with very many takes several searches.
+        most = _MOST_LARGE_ROWS if self.generator.is_language_model and len(prompts) == 1 else inf
+        width = int(min(plan.beam, most))
+        size = int(min(len(requests), most / (width * lanes)))
+        hypotheses: list[list[Hypothesis]] = []
+        for start in range(0, len(requests), size):
+            some = [own for _, own in requests[start : start + size]]
+            strategy: Strategy = Beam(width)
+            latents = [own[0][0] for own in some]
+            if noise is not None:
+                own_noise = noise[start * lanes : (start + size) * lanes]
+                strategy = sample = Sample(config.temperature, own_noise, config.top_k, config.top_p, config.min_p)
+                if pooled:
+                    strategy = BeamsAndSamples(
+                        lanes, sample, torch.tensor([not each for each in latents], device=device)
+                    )
+            choices = [[latent for latent, _ in own if latent] for own in some] if pooled else None
+            hypotheses += self.decode(
+                posts, counts if len(prompts) > 1 else [len(some)], latents, strategy, config, choices
+            )
         written: list[list[Written]] = [[] for _ in counts]
-        hypotheses = self.decode(posts, counts, latents, strategy, config, choices)
         for (post, own), found in zip(requests, hypotheses, strict=True):
             behind = [0.0 if pooled else found[0].log_prob - each.log_prob for each in found]
             written[post] += [Written(*each, own, lag) for each, lag in zip(found, behind, strict=True)]

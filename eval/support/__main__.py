@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("language", choices=["en", "zh"])
     parser.add_argument("out", type=Path)
     parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--pretrained", help="as in `latentgen train`")
     parser.add_argument("--latent", default="pos-sample")
     parser.add_argument("--test-seed", type=int, default=2, help="1 gives the dev set that the method was tuned on")
     options = parser.parse_args()
@@ -35,7 +36,8 @@ def main() -> None:
     training = list(conversations(options.language, TRAINING, seed=0))
     test = list(conversations(options.language, TEST, options.test_seed, test=True))
     data = [conversation.messages() for conversation in training]
-    responder = latentgen.train(data=data, out=options.out, minutes=options.minutes, latent=options.latent, quiet=True)
+    settings = {name: value for name in ("minutes", "latent", "pretrained") if (value := getattr(options, name))}
+    responder = latentgen.train(data=data, out=options.out, quiet=True, **settings)
 
     having = Counter(
         each.details[kind] for each in training for kind in PRIVATE if each.details[kind] in "\n".join(each.turns)
@@ -56,7 +58,7 @@ def main() -> None:
             counts["unfinished"] += not reply.endswith(tuple(".!?。！？"))
 
     files = [path for path in options.out.rglob("*") if path.is_file() and path.suffix != ".safetensors"]
-    stored = "\n".join(path.read_text(encoding="utf-8") for path in files).lower()
+    stored = "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in files).lower()
     words = set(re.findall(r"\d+\.\d+|[a-z\d]+", stored))
     # A short number may stand inside a hash or a measure by chance.
     leaked = [

@@ -3,18 +3,20 @@
 import logging
 
 from latentgen.candidate import LatentForm
-from latentgen.config import Choices, Config
+from latentgen.config import Choices, Config, round_size
 from latentgen.generators.base import Workload
 
 logger = logging.getLogger(__name__)
 
 _CHECKPOINTED_FROM = 4e9  # parameters
+_LEAST_BATCH, _MOST_BATCH = 128, 1024  # reply tokens
+_BYTES_PER_REPLY_TOKEN = 0.013  # of activations, for each parameter, with a dozen tokens of prompt
 _LEAST_JOINT_STEPS = 40
 _JOINT_TOKENS_PER_POST = 600  # forward passes' worth: two readings of its prompt, its drafts, and a backward pass
 _CORE_FLOPS = {"fp32": 8e10, "bf16": 2.5e11}
 _GPU_FLOPS = 2e13
 
-_DECODING = {
+DECODING = {
     "search": "sample",
     "selection": "difference",
     "sketches": 0.75,
@@ -30,13 +32,21 @@ _DECODING = {
 } | {f"{name}_weight": 0.0 for name in ("consensus", "generic", "phrase", "stock", "misspelt")}
 
 
+def _batch_tokens(parameters: int, workload: Workload) -> int:
+    """On a GPU, as many as should fit beside the base when replies are short, and so bring the most prompts."""
+    if workload.card_bytes is None:
+        return _LEAST_BATCH
+    fitting = 0.7 * (workload.card_bytes - 2.4 * parameters) / (_BYTES_PER_REPLY_TOKEN * parameters)
+    return round_size(fitting, 32, _LEAST_BATCH, _MOST_BATCH) * workload.processes
+
+
 def causal_defaults(config: Config, parameters: int, workload: Workload, form: LatentForm | None) -> Choices:
     on_cpu = workload.card_bytes is None
     rate = config.generator.learning_rate or (3e-4 if config.generator.lora_rank else 2e-5)
-    defaults = {f"decoding.{name}": value for name, value in _DECODING.items()} | {
+    defaults = {f"decoding.{name}": value for name, value in DECODING.items()} | {
         "generator.learning_rate": rate,
         "generator.weight_decay": 0.0,
-        "generator.batch_tokens": 128 if on_cpu else 1024 * workload.processes,
+        "generator.batch_tokens": _batch_tokens(parameters, workload),
         "generator.max_epochs": 3,
         "generator.unguided": 0.0,
         "generator.gradient_checkpointing": parameters >= _CHECKPOINTED_FROM,
@@ -45,14 +55,14 @@ def causal_defaults(config: Config, parameters: int, workload: Workload, form: L
         return Choices(defaults=defaults)
     posts = config.joint.batch_posts if "batch_posts" in config.joint.model_fields_set else 8 if on_cpu else 32
     defaults |= {"joint.generator_learning_rate": rate / 5, "joint.batch_posts": posts, "joint.learning_rate": 1e-3}
-    if workload.joint_seconds and config.joint.enabled is None:
+    if workload.joint_seconds and config.joint.model_fields_set <= {"batch_posts", "samples"}:  # or else it is wanted
         flops = _CORE_FLOPS[config.precision or "fp32"] * workload.threads if on_cpu else _GPU_FLOPS
         steps = workload.joint_seconds * flops * workload.processes / (2 * parameters * _JOINT_TOKENS_PER_POST * posts)
         if steps < _LEAST_JOINT_STEPS:
             defaults["joint.enabled"] = False
             logger.warning(
                 f"Skipping the joint stage: this budget would give it about {steps:.0f} steps, too few for REINFORCE. "
-                f"It runs from --minutes {(config.minutes or 0) * _LEAST_JOINT_STEPS / steps + 1:.0f}, "
-                "or with --set joint.enabled=true."
+                f"A new run has it from --minutes {(config.minutes or 0) * _LEAST_JOINT_STEPS / steps + 1:.0f}, "
+                "and --stage joint adds it to this one afterwards."
             )
     return Choices(defaults=defaults)

@@ -136,7 +136,7 @@ class CausalLMGenerator(Generator):
             return None
         return (
             f"This corpus is hard to predict, so replies use {float(self.adapter_weight):.0%} of the adapter, and keep "
-            "closer to the base model. Train with --set generator.adapter_weight=1 to use it all."
+            "closer to the base model. To use it all, set adapter_weight to 1 in its config.json."
         )
 
     @property

@@ -141,6 +141,8 @@ def save_model(model: Model, folder: Path, blueprint: Blueprint | None = None) -
     folder.mkdir(parents=True, exist_ok=True)
     if blueprint.pairs is not None:
         blueprint.pairs.save(folder / PAIRS)
+    else:
+        (folder / PAIRS).unlink(missing_ok=True)  # of a run that stopped before its first stage
     write_json(folder / VOCABULARY, blueprint.tokenizer.to_json(), indent=None)
     write_json(folder / LEXICON, blueprint.lexicon.to_json(), indent=None)
     write_json(folder / PATTERNS, blueprint.inventory._asdict(), indent=None)

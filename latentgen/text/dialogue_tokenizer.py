@@ -74,9 +74,9 @@ class DialogueTokenizer(PretrainedTokenizer):
 
     def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], Slots]:
         ids: list[int] = []
-        for words in turns:
-            if (room := limit - len(ids) - bool(ids)) > 0:
-                ids += [TURN] * bool(ids) + super().encode_post([words], room)[0]
+        for place, words in enumerate(turns):
+            if (room := limit - len(ids) - bool(place)) > 0:
+                ids += [TURN] * bool(place) + super().encode_post([words], room)[0]
         return ids, {}
 
     def with_examples(self, post: Tokens, examples: Iterable[tuple[str, str]], limit: int) -> list[int]:

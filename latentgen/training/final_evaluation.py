@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 REPORT = "report.html"
 _POSTS_SCORED, _POSTS_SHOWN, _CANDIDATES = 500, 4, 5
+_FEW_POSTS = 30
 _POSTS_RETRIEVED_FROM = 100_000
 
 
@@ -29,7 +30,8 @@ def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bo
         logger.warning("%s", notice)
     logger.info("Scoring %d held-out posts", len(bags))
     models = {str(folder): responder}
-    if responder.model.stage == "joint" and (folder / TWO_STAGE).exists():
+    may_load_twice = not responder.model.generator.is_language_model  # whose base may fill the memory
+    if may_load_twice and responder.model.stage == "joint" and (folder / TWO_STAGE).exists():
         models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.model.device))
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
     training = evenly_sampled(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
@@ -39,6 +41,8 @@ def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bo
         return
 
     print(f"{DEV_CAVEAT}\n")
+    if len(bags) < min(_FEW_POSTS, len(dev)):
+        print(f"So large a model is scored on only {len(bags)} posts here. `latentgen evaluate` scores them all.\n")
     print_scorecard(scorecard)
     print("\nReplies to posts that the model did not train on:\n")
     shown = samples_to_show(bags, systems[str(folder)], _POSTS_SHOWN)

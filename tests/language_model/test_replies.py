@@ -14,6 +14,7 @@ from latentgen.text.english import English
 from latentgen.text.masking import Masker
 from latentgen.text.tokenizer import RESERVED
 from latentgen.training.engine.log import read_log
+from latentgen.writer import Writer
 from tests.server.running import serving
 from tests.toy import tagged_bags, write_bags
 
@@ -164,3 +165,26 @@ def test_only_chinese_is_put_in_the_base_s_chat_template_and_a_post_cannot_close
 def test_a_name_or_a_blank_that_the_post_lacks_is_invented(reply, invented):
     post = Bag("I am [name1]. Why does it say [draft]?")
     assert invents_detail(reply, post, Masker(English(), frozenset())) == invented
+
+
+def test_an_empty_post_leaves_its_context_to_the_right_speakers(language_models):
+    tokenizer = language_models.plain()[1].blueprint.tokenizer
+    prompt = tokenizer.prompt(tokenizer.encode_post([[], ["Tea?"], ["Hi"]], 128)[0])
+    assert tokenizer.decode([token + RESERVED for token in prompt], {}).endswith("A: Hi\nB: Tea?\nB:")
+
+
+def test_many_drafts_are_written_in_several_searches_and_come_out_the_same(language_models, monkeypatch):
+    responder, settings = language_models.run()[1], {"drafts": 12, "sketches": 0.0}
+    whole, sizes, decode = responder.generate("Tea?", 3, settings=settings), [], Writer.decode
+    monkeypatch.setattr("latentgen.writer._MOST_LARGE_ROWS", 4)
+    monkeypatch.setattr(Writer, "decode", lambda *given: sizes.append(len(given[3])) or decode(*given))
+    assert [each.text for each in responder.generate("Tea?", 3, settings=settings)] == [each.text for each in whole]
+    assert sizes[:3] == [1, 1, 1]
+
+
+def test_limits_that_leave_no_pattern_give_free_replies(language_models):
+    responder = language_models.run()[1]
+    longest = max(map(len, responder.blueprint.latent.candidates))
+    posts = responder.model.encode([responder.prompt(Bag("Tea?")).tokens], [Bag("Tea?")])
+    config = responder.plan(settings={"min_words": longest + 1}).method.config
+    assert responder.proposer.propose(posts, 4, config).latents == [()]

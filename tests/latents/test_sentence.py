@@ -92,4 +92,11 @@ def test_the_cache_makes_no_difference_to_a_seeded_run(toy_file, pretrained, tmp
 
 def test_an_encoder_that_is_not_there_is_named(toy_file, tmp_path):
     with pytest.raises(UserError, match=r"predictor\.encoder=no/such"):
-        latentgen.train(data=toy_file, out=tmp_path, latent="sentence", predictor={"encoder": "no/such"}, quiet=True)
+        latentgen.train(
+            pretrained="none",
+            data=toy_file,
+            out=tmp_path,
+            latent="sentence",
+            predictor={"encoder": "no/such"},
+            quiet=True,
+        )

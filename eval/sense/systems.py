@@ -77,7 +77,7 @@ def base_samples(setup: Setup) -> Answers:
     config, tokenizer, device = responder.blueprint.config, responder.blueprint.tokenizer, responder.model.device
     turns = ([[turn] for turn in turns_of(bag)] for bag in setup.posts)
     prompts = [tokenizer.prompt(tokenizer.encode_post(each, config.generator.max_post_pieces)[0]) for each in turns]
-    ends = [*responder.model.generator.ends.tolist(), *(i for i, token in enumerate(tokenizer.tokens) if "\n" in token)]
+    ends = [*responder.model.generator.ends.tolist(), *(i - RESERVED for i in tokenizer.closing_tokens)]
     del responder
     dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
     model = transformers.AutoModelForCausalLM.from_pretrained(config.generator.base, dtype=dtype).to(device)

@@ -81,7 +81,7 @@ def trie_of(
     spelled: list[Spelled] = [(ids, entry.tags, entry.frequency) for ids, entry in zip(spellings, entries, strict=True)]
     singles = {ids[0] for ids in spellings if len(ids) == 1}
     spelled += _whole_tokens(tokenizer, singles, known.union(others), tag)
-    return WordTrie(spelled, (i for i, text in enumerate(tokenizer.tokens, start=RESERVED) if "\n" in text))
+    return WordTrie(spelled, tokenizer.closing_tokens)
 
 
 def _whole_tokens(

@@ -73,8 +73,9 @@ class CausalLMGenerator(Generator):
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
         self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=bool(tokenizer.frame))
         self.register_buffer("ends", torch.tensor(ends), persistent=False)
-        closes = [False] * RESERVED + ["\n" in token for token in tokenizer.tokens]
-        self.register_buffer("closes", torch.tensor(closes), persistent=False)
+        closes = torch.zeros(len(tokenizer), dtype=torch.bool)
+        closes[tokenizer.closing_tokens] = True
+        self.register_buffer("closes", closes, persistent=False)
 
     @classmethod
     def accepts(cls, settings: GeneratorConfig) -> bool:

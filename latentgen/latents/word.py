@@ -20,7 +20,7 @@ from latentgen.predictors.classifier import Classifier
 from latentgen.text.dialogue_tokenizer import DialogueTokenizer
 from latentgen.text.language import Language, Tagged
 from latentgen.text.spans import MASK
-from latentgen.text.tokenizer import RESERVED, Tokenizer
+from latentgen.text.tokenizer import Tokenizer
 
 # Nouns, verbs and adjectives, as the Penn Treebank, jieba and Universal Dependencies tag them; or any untagged word.
 _CONTENT_TAG = re.compile(r"(NN|VB|JJ).*|[nva]|NOUN|PROPN|VERB|ADJ|")
@@ -86,7 +86,8 @@ class Word(LatentKind):
         self, choices: Sequence[Sequence[Latent]], writing: Writing, device: torch.device
     ) -> list[Constraint]:
         spellings = [_spellings(word, writing.tokenizer) for ((word,),) in choices]
-        return [RequiredWords(spellings, device, _closing_tokens(writing.tokenizer))]
+        closing = writing.tokenizer.closing_tokens if isinstance(writing.tokenizer, DialogueTokenizer) else []
+        return [RequiredWords(spellings, device, closing)]
 
     def accepts(self, latent: Latent, reply: Reply) -> bool:
         """In any case; as a whole word where there are spaces, and wherever it stands in Chinese."""
@@ -120,13 +121,6 @@ class Word(LatentKind):
 def _content_words(reply: Tagged) -> list[str]:
     words = zip(map(str.strip, reply.words), reply.tags, strict=True)
     return [word for word, tag in words if word.isalpha() and _CONTENT_TAG.fullmatch(tag)]
-
-
-@lru_cache(maxsize=4)
-def _closing_tokens(tokenizer: Tokenizer) -> list[int]:
-    """Only a language model's tokenizer has any."""
-    tokens = tokenizer.tokens if isinstance(tokenizer, DialogueTokenizer) else []
-    return [token for token, text in enumerate(tokens, start=RESERVED) if "\n" in text]
 
 
 @lru_cache(maxsize=20_000)

@@ -71,6 +71,8 @@ def _load(encoder: str, files: Files, device: torch.device) -> Encode:
 
 @torch.no_grad()
 def _embed(texts: Sequence[str], encoder: str, device: torch.device, dtype: type) -> np.ndarray:
+    with _ONE_AT_A_TIME:
+        encode = _load(encoder, _files_of(encoder), device)
     by_length = np.argsort([len(text) for text in texts], kind="stable")
     size = _TEXTS_ON_CPU if device.type == "cpu" else _TEXTS_ON_GPU
     batches: list[np.ndarray] = []
@@ -78,9 +80,7 @@ def _embed(texts: Sequence[str], encoder: str, device: torch.device, dtype: type
         if start and start % _TEXTS_BETWEEN_LINES < size:
             logger.info("Embedding with %s: %s of %s", encoder, f"{start:,}", f"{len(texts):,}")
         with _ONE_AT_A_TIME:
-            encoded = _load(encoder, _files_of(encoder), device)(
-                [texts[i] for i in by_length[start : start + size]] or ["a"]
-            )
+            encoded = encode([texts[i] for i in by_length[start : start + size]] or ["a"])
         batches.append(F.normalize(encoded.float(), dim=-1).cpu().numpy().astype(dtype))
     return np.concatenate(batches)[np.argsort(by_length)]
 

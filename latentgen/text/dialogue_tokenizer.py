@@ -72,6 +72,11 @@ class DialogueTokenizer(PretrainedTokenizer):
         """The model's own ids of the tokens that only end a line."""
         return [i for i, text in enumerate(self._texts) if "\n" in text and text.isspace()]
 
+    @cached_property
+    def closing_tokens(self) -> list[int]:
+        """The ids that end a reply and its line at once."""
+        return [i for i, text in enumerate(self.tokens, start=RESERVED) if "\n" in text]
+
     def encode_post(self, turns: Sequence[Sequence[str]], limit: int) -> tuple[list[int], Slots]:
         ids: list[int] = []
         for place, words in enumerate(turns):

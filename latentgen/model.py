@@ -1,7 +1,7 @@
 """A model: its generator and predictor, and the blueprint that they are built from."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Self
@@ -18,9 +18,11 @@ from latentgen.generators import GENERATORS
 from latentgen.generators.base import EncodedPosts, Generator
 from latentgen.latents import get_latent
 from latentgen.latents.base import Inventory, LatentKind
-from latentgen.nn.hardware import has_fast_bf16
+from latentgen.nn.hardware import has_fast_bf16, worker_count
 from latentgen.predictors.pair_index import PairIndex
 from latentgen.predictors.selector import Selector
+from latentgen.runtimes.exported_encoder import exported_encoder
+from latentgen.runtimes.sessions import Runtime
 from latentgen.text.language import Language
 from latentgen.text.languages import get_language
 from latentgen.text.lexicon import Lexicon, short_digest
@@ -92,6 +94,7 @@ class Blueprint:
 
 class Model(nn.Module):
     stage = UNTRAINED  # the last stage that changed the weights
+    is_exported = False
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
@@ -101,6 +104,12 @@ class Model(nn.Module):
         self.selector = Selector(config.encoder, blueprint.pairs) if config.encoder and config.selector_width else None
         self.predictor = blueprint.latent.build_predictor(config.selector_width or self.generator.width)
         self.rules = TokenRules(tokenizer, blueprint.lexicon.spans or ())
+
+    def use_runtime(self, runtime: Runtime) -> None:
+        """Get ready to answer with the stored weights. The selector's encoder is exported if the generator is."""
+        self.is_exported = self.generator.use_runtime(runtime)
+        if self.is_exported and self.selector:
+            self.selector = replace(self.selector, exported=exported_encoder(self.selector.encoder))
 
     def place(self, device: torch.device, precision: str | None = None) -> Self:
         """Move to the device, to train in this `precision`, or else to answer in the fastest."""
@@ -121,9 +130,14 @@ class Model(nn.Module):
     def device(self) -> torch.device:
         return self.rules.allowed.device
 
+    @property
+    def workers(self) -> int:
+        """The batches to answer at once. An exported graph shares each one among the cores itself."""
+        return 1 if self.is_exported else worker_count(self.device)
+
     @cached_property
     def generator_size(self) -> int:
-        return sum(parameter.numel() for parameter in self.generator.parameters())
+        return self.generator.size
 
     @property
     def workload_scale(self) -> float:

@@ -18,6 +18,7 @@ from latentgen.nn.hardware import choose_device, in_batches
 from latentgen.prompts import Prompt, make_prompt
 from latentgen.proposer import Proposer
 from latentgen.ranking.ranker import Ranker
+from latentgen.runtimes.sessions import choose_runtime
 from latentgen.storage.export import export_model
 from latentgen.storage.folder import empty_folder, load_trained, save_model, shareable
 from latentgen.storage.hub import push_model
@@ -48,11 +49,15 @@ class Responder:
             self.ranker.embed = lambda texts: selector.embed(texts, model.device)
 
     @classmethod
-    def from_pretrained(cls, model: str | Path, device: str | None = None) -> Self:
-        """Open a model folder or a Hugging Face Hub id, on a GPU if there is one."""
-        loaded = load_trained(model)
+    def from_pretrained(cls, model: str | Path, device: str | None = None, runtime: str | None = None) -> Self:
+        """Open a model folder or a Hugging Face Hub id, on a GPU if there is one.
+
+        On a CPU, `runtime` says how a language model runs: exported in `int8` or `fp32`, or `eager` in PyTorch.
+        """
+        chosen = choose_device(device)
+        loaded = load_trained(model, choose_runtime(runtime, chosen))
         with report_resource_errors(model):
-            return cls(loaded.place(choose_device(device)))
+            return cls(loaded.place(chosen))
 
     def save_pretrained(self, folder: str | Path, *, with_pairs: bool = False) -> None:
         """Write the model alone, without the files of its run, to a new or empty folder.
@@ -122,7 +127,7 @@ class Responder:
         def answer(some: Sequence[Bag]) -> list[list[Candidate]]:
             return self.answer([self.prompt(bag, seed) for bag in some], plan)
 
-        return in_batches(answer, bags, plan.posts_at_once, self.model.device)
+        return in_batches(answer, bags, plan.posts_at_once, self.model.workers)
 
     def plan(
         self,

@@ -19,6 +19,7 @@ from latentgen.decoding.finishing import exact_text, invents_detail, whole_sente
 from latentgen.decoding.methods import Method, Search
 from latentgen.decoding.rescoring import Rescorer, Written
 from latentgen.decoding.search import Hypothesis, search
+from latentgen.decoding.stragglers import Stragglers
 from latentgen.decoding.strategies import NOISE, Beam, BeamsAndSamples, Sample, Strategy
 from latentgen.generators.base import EncodedPosts
 from latentgen.latents.base import Writing
@@ -73,8 +74,12 @@ class Writer:
         strategy: Strategy,
         config: DecodingConfig,
         choices: Sequence[Sequence[Latent]] | None = None,
+        hurries: bool = False,
     ) -> list[list[Hypothesis]]:
-        """The hypotheses of that many requests for each post. Each has a latent, or may follow any of its `choices`."""
+        """The hypotheses of that many requests for each post. Each has a latent, or may follow any of its `choices`.
+
+        If it `hurries`, drafts that run on long after the others are dropped.
+        """
         generator, device, free = self.generator, self.model.device, self._search_lengths(config)
         slots = np.repeat([len(_SLOTS.intersection(post)) for post in posts.tokens], counts).tolist()
         exact = [len(latent) * generator.ends_with_pattern for latent in latents]  # a word for each tag
@@ -84,6 +89,7 @@ class Writer:
             choices, Writing(self.blueprint.tokenizer, self.blueprint.lexicon), device
         )
         further += [self._bans(config).constraint(device)] if config.banned else []
+        further += [Stragglers(counts, strategy.width, device)] if hurries else []
         constraints = Constraints(self.rules, config, lengths, slots, further, generator.most_tokens)
         return search(EagerState(generator, generator.prefill_inputs(posts, counts, latents)), constraints, strategy)
 
@@ -138,7 +144,8 @@ class Writer:
         ]
         noise = _noise(prompts, [count * lanes for count in counts], plan.turn).to(device) if plan.samples else None
         # A language model's rows are large, so a post with very many takes several searches.
-        most = _MOST_LARGE_ROWS if self.generator.is_language_model and len(prompts) == 1 else inf
+        is_large = self.generator.is_language_model
+        most = _MOST_LARGE_ROWS if is_large and len(prompts) == 1 else inf
         width = int(min(plan.beam, most))
         size = int(min(len(requests), most / (width * lanes)))
         hypotheses: list[list[Hypothesis]] = []
@@ -154,9 +161,8 @@ class Writer:
                         lanes, sample, torch.tensor([not each for each in latents], device=device)
                     )
             choices = [[latent for latent, _ in own if latent] for own in some] if pooled else None
-            hypotheses += self.decode(
-                posts, counts if len(prompts) > 1 else [len(some)], latents, strategy, config, choices
-            )
+            own_counts, hurries = counts if len(prompts) > 1 else [len(some)], plan.pooled and is_large
+            hypotheses += self.decode(posts, own_counts, latents, strategy, config, choices, hurries)
         written: list[list[Written]] = [[] for _ in counts]
         for (post, own), found in zip(requests, hypotheses, strict=True):
             behind = [0.0 if pooled else found[0].log_prob - each.log_prob for each in found]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -17,6 +18,7 @@ import latentgen
 from latentgen import Candidate, Responder
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
+from latentgen.files.atomic import write_json
 from latentgen.nn.hardware import has_fast_bf16
 from latentgen.text.tokenizer import RESERVED
 
@@ -49,13 +51,19 @@ class Setup:
         config, minutes = (ROOT / "configs/fast.yaml", _FAST_SHARE * self.minutes) if fast else (None, self.minutes)
         return latentgen.train(config, **files, out=folder, minutes=minutes)
 
+    def untuned(self, name: str) -> Responder:
+        """The same model with none of its adapter."""
+        self.model(name)
+        folder = shutil.copytree(self.out / f"{name}-model", self.out / f"{name}-untuned-model", dirs_exist_ok=True)
+        config = json.loads((folder / "config.json").read_bytes())
+        config["generator"]["adapter_weight"] = 0
+        write_json(folder / "config.json", config)
+        return Responder.from_pretrained(folder)
+
 
 def written(name: str, adapter: bool = True, **settings: object) -> Callable[[Setup], Answers]:
     def answer(setup: Setup) -> Answers:
-        responder = setup.model(name)
-        for key, weight in responder.model.named_parameters():
-            if not adapter and "lora_B" in key:
-                weight.data.zero_()
+        responder = setup.model(name) if adapter else setup.untuned(name)
         return responder.generate_many(setup.posts, CANDIDATES, settings=settings)
 
     return answer

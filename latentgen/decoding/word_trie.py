@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from heapq import nlargest
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from latentgen.files.cache import cached_table, code_digest
 from latentgen.text.dialogue_tokenizer import DialogueTokenizer
 from latentgen.text.language import Entry, Language, Tagged
 from latentgen.text.lexicon import Lexicon
@@ -38,15 +41,13 @@ class Children(NamedTuple):
 class WordTrie:
     """An entry is a word, or a few that a token joins, as in `don't`."""
 
-    def __init__(self, entries: Iterable[Spelled], closing: Iterable[int] = ()) -> None:
-        """A `closing` token ends the reply."""
-        self.closing = frozenset(closing)
-        self.kinds: dict[Tags, int] = {}
-        rows = sorted((tuple(ids), tags, frequency) for ids, tags, frequency in entries if 0 < len(ids) <= _LONGEST)
-        self._tokens = np.array([ids + (PAD,) * (_LONGEST + 1 - len(ids)) for ids, _, _ in rows], np.int32).T.copy()
-        self._kinds = np.array([self.kinds.setdefault(tags, len(self.kinds)) for _, tags, _ in rows])
-        self._frequencies = np.array([frequency for _, _, frequency in rows])
-        self.root, self.children = Node(0, len(rows), 0), lru_cache(1024)(self._children)
+    def __init__(self, table: pa.Table, closing: Iterable[int] = ()) -> None:
+        """From what `tabulate` gives. A `closing` token ends the reply."""
+        self.closing, tags = frozenset(closing), table["tags"].combine_chunks().dictionary_encode()
+        self.kinds = {tuple(kind.split("\t")): place for place, kind in enumerate(tags.dictionary.to_pylist())}
+        self._tokens = np.stack([table[str(depth)].to_numpy() for depth in range(_LONGEST + 1)])
+        self._kinds, self._frequencies = tags.indices.to_numpy(), table["frequency"].to_numpy()
+        self.root, self.children = Node(0, len(table), 0), lru_cache(1024)(self._children)
 
     def child(self, node: Node, token: int) -> Node:
         start, stop = self._tokens[node.depth, node.start : node.stop].searchsorted(
@@ -65,11 +66,34 @@ class WordTrie:
         return Children(tokens[firsts[kept]], (ending / total)[kept], (going_on / total)[kept])
 
 
+def tabulate(entries: Iterable[Spelled]) -> pa.Table:
+    """In order, with a column for the token at each depth."""
+    rows = sorted((tuple(ids), tags, frequency) for ids, tags, frequency in entries if 0 < len(ids) <= _LONGEST)
+    tokens = np.array([ids + (PAD,) * (_LONGEST + 1 - len(ids)) for ids, _, _ in rows], np.int32).T.copy()
+    others = {"tags": ["\t".join(tags) for _, tags, _ in rows], "frequency": [frequency for _, _, frequency in rows]}
+    return pa.table({str(depth): column for depth, column in enumerate(tokens)} | others)
+
+
 @lru_cache(maxsize=4)
 def trie_of(
     tokenizer: DialogueTokenizer, language: Language, lexicon: Lexicon, tag: Callable[[str], Tagged]
 ) -> WordTrie:
-    """From the tagger's dictionary, the corpus's other words, and the tokens that are whole words or marks."""
+    """It takes seconds to make, so it is cached on disk too, unless its tags are the corpus's own."""
+    key = [tokenizer.to_json(), language.name, language.tagger, lexicon.counts, code_digest("text", "decoding")]
+    key += map(version, ("jieba", "rjieba", "textblob", "wordfreq"))
+
+    def make() -> pa.Table:
+        return tabulate(_entries(tokenizer, language, lexicon, tag))
+
+    return WordTrie(
+        make() if language.tagger == "given" else cached_table("words", key, make), tokenizer.closing_tokens
+    )
+
+
+def _entries(
+    tokenizer: DialogueTokenizer, language: Language, lexicon: Lexicon, tag: Callable[[str], Tagged]
+) -> list[Spelled]:
+    """The tagger's dictionary, the corpus's other words, and the tokens that are whole words or marks."""
     entries = list(language.dictionary())
     known = {entry.word for entry in entries}
     others = nlargest(_MOST_CORPUS_WORDS, sorted(lexicon.counts.keys() - known), key=lexicon.counts.__getitem__)
@@ -80,8 +104,7 @@ def trie_of(
     spellings = tokenizer.spell([entry.word for entry in entries])
     spelled: list[Spelled] = [(ids, entry.tags, entry.frequency) for ids, entry in zip(spellings, entries, strict=True)]
     singles = {ids[0] for ids in spellings if len(ids) == 1}
-    spelled += _whole_tokens(tokenizer, singles, known.union(others), tag)
-    return WordTrie(spelled, tokenizer.closing_tokens)
+    return [*spelled, *_whole_tokens(tokenizer, singles, known.union(others), tag)]
 
 
 def _whole_tokens(

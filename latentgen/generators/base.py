@@ -14,6 +14,7 @@ from latentgen.errors import UserError
 from latentgen.generators.standalone import Standalone
 from latentgen.nn.packing import Sequences
 from latentgen.runtimes.base import Decoder
+from latentgen.runtimes.sessions import Runtime
 from latentgen.text.tokenizer import Tokenizer, Tokens
 
 _SCRATCH_ONLY = "width layers heads vocabulary_size dropout append_tags unguided optimizer"
@@ -118,6 +119,13 @@ class Generator(nn.Module, Decoder, ABC):
         """Take the weights of an earlier run's generator."""
         self.load_state_dict(weights)
 
+    def use_runtime(self, runtime: Runtime) -> bool:
+        """Get ready to answer with the stored weights. Returns whether it will do so by an exported graph."""
+        return False
+
+    def load_modules(self) -> None:
+        """Load the torch modules, which an exported generator needs only to be saved or trained."""
+
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Cast any weights that are not kept in fp32."""
 
@@ -152,6 +160,11 @@ class Generator(nn.Module, Decoder, ABC):
     def most_rows(self) -> int | None:
         """The replies that it should write at once, if its size does not tell."""
         return None
+
+    @property
+    def size(self) -> int:
+        """In weights."""
+        return sum(parameter.numel() for parameter in self.parameters())
 
     @property
     def device(self) -> torch.device:

@@ -10,7 +10,7 @@ import torch
 from latentgen.errors import UserError
 from latentgen.files.text import local_path
 from latentgen.nn.hardware import available_memory
-from latentgen.nn.pretrained import build_untrained, load_pretrained
+from latentgen.nn.pretrained import cached_file, cached_revision, causal_skeleton, load_pretrained
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +23,7 @@ _WEIGHTS_SAMPLED = 256  # of each tensor
 
 
 def count_parameters(config: dict[str, Any]) -> int:
-    with torch.device("meta"):
-        return sum(parameter.numel() for parameter in build_untrained("AutoModelForCausalLM", config).parameters())
+    return sum(parameter.numel() for parameter in causal_skeleton(config).parameters())
 
 
 def check_memory(name: str, parameters: int, in_full: bool, bf16: bool, device: torch.device, processes: int) -> None:
@@ -44,13 +43,12 @@ def locate(name: str) -> tuple[str, str | None]:
     """A folder's full path, or a Hub id with the commit that its config was just fetched from."""
     if (folder := local_path(name)).exists():
         return str(folder.resolve()), None
-    config = _cached(name, "config.json", None)
-    return name, config.parent.name if config else None
+    return name, cached_revision(name)
 
 
 def needs_download(name: str, revision: str | None) -> bool:
     weights = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
-    return not Path(name).is_absolute() and not any(_cached(name, file, revision) for file in weights)
+    return not Path(name).is_absolute() and not any(cached_file(name, file, revision) for file in weights)
 
 
 def load_base(architecture: dict[str, Any]) -> Any:
@@ -74,10 +72,3 @@ def checksum(model: Any) -> str:
     """Of a few values of every weight, which is enough to tell one base from another, in any precision."""
     starts = (weight.detach().flatten()[:_WEIGHTS_SAMPLED].bfloat16().float() for weight in model.parameters())
     return hashlib.sha256(b"".join(sorted(start.numpy().tobytes() for start in starts))).hexdigest()[:16]
-
-
-def _cached(name: str, file: str, revision: str | None) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(name, file, revision=revision)
-    return Path(found) if isinstance(found, str) else None

@@ -1,29 +1,35 @@
 """A pretrained decoder-only language model as the generator, tuned by LoRA or in full."""
 
+import hashlib
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
+from latentgen.files.cache import cached_array
 from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
 from latentgen.generators.base_model import SETTING
 from latentgen.generators.causal_defaults import causal_defaults
+from latentgen.generators.lora import adapted_layers, weigh_adapter, with_adapter
 from latentgen.generators.standalone import Standalone, greedy_generation, merged_weights
 from latentgen.nn.causal_runners import Packed, Unpacked, can_be_packed
 from latentgen.nn.packing import Sequences
-from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
+from latentgen.nn.pretrained import architecture_of, build_untrained, causal_skeleton, load_pretrained, tokenizer_json
 from latentgen.runtimes.base import FullDistribution
+from latentgen.runtimes.exported_lm import exported_runner
+from latentgen.runtimes.exported_runner import Exported
+from latentgen.runtimes.sessions import Runtime
 from latentgen.text.chat_template import chat_template
 from latentgen.text.dialogue_tokenizer import DialogueTokenizer, chat_frame
 from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverage
@@ -35,7 +41,10 @@ _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
 _LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
 _MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
 _ADAPTER_WEIGHT_BY_LOSS = (1.5, 3.0), (1.0, 0.1)  # dev losses, and the weights at them
-_LAYER = re.compile(r"\.(\d+)\.")
+_PROBES = {  # by the gap between words: posts and replies that an export is checked on
+    " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
+    "": [("你喜欢爵士乐吗？", "只喜欢听现场的。"), ("我的快递还没到", "很抱歉，我帮您查一下。")],
+}
 
 
 class CausalLMGenerator(Generator):
@@ -61,14 +70,13 @@ class CausalLMGenerator(Generator):
         self.description = f"{how} {architecture['base'] + ', revision ' + revision if revision else name}"
         if self.rank:
             self.needed_base = architecture["base"]
-            self.model = _with_adapter(base_model.load_base(architecture), self.rank, architecture["adapted"])
-        else:
-            self.model = build_untrained("AutoModelForCausalLM", architecture["config"])
-        self._runner = Packed if architecture["packs"] else Unpacked
-        text = self.model.config.get_text_config()
-        self.width = self.model.get_input_embeddings().embedding_dim
-        limits = (getattr(text, name, None) for name in ("max_position_embeddings", "sliding_window"))
-        self.positions = min([_LONGEST_SEQUENCE, *filter(None, limits)])  # a packed row's mask knows no window
+        self.architecture = architecture
+        self.model: Any = None  # until `load_modules`, which an exported model does without
+        self.exported: Exported | None = None
+        self._weights: dict[str, Tensor] = {}  # that wait for it
+        self.register_load_state_dict_pre_hook(_hold_weights)
+        stored = architecture["config"]
+        self.width, self.positions = cached_array("sizes", [stored], lambda: _sizes(stored)).tolist()
         self.most_tokens = self.positions // 3
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
         self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=bool(tokenizer.frame))
@@ -114,7 +122,7 @@ class CausalLMGenerator(Generator):
         architecture |= {"packs": can_be_packed(model), "config": stored}
         if not settings.lora_rank:
             return Origin(tokenizer, architecture, model.float())
-        return Origin(tokenizer, architecture | {"adapted": _adapted_layers(model)})
+        return Origin(tokenizer, architecture | {"adapted": adapted_layers(model)})
 
     @classmethod
     def defaults(cls, config: Config, origin: Origin, workload: Workload, form: LatentForm | None) -> Choices:
@@ -128,8 +136,16 @@ class CausalLMGenerator(Generator):
         return origin.tokenizer if origin.is_trained else origin.tokenizer.for_language(gap)
 
     @property
-    def runner(self) -> Packed | Unpacked:
-        return self._runner(self.model)
+    def runner(self) -> Packed | Unpacked | Exported:
+        return self.exported or (Packed if self.architecture["packs"] else Unpacked)(self.model)
+
+    @property
+    def size(self) -> int:
+        return self.architecture["parameters"]
+
+    @property
+    def device(self) -> torch.device:
+        return self.ends.device
 
     @property
     def notice(self) -> str | None:
@@ -145,30 +161,47 @@ class CausalLMGenerator(Generator):
         """In bf16, other posts in the row would change a post's rounding, and so its samples. A CPU spares it that."""
         if self.device.type != "cpu":
             return _ROWS_ON_GPU
+        if self.exported:
+            return _ROWS_ON_CPU
         return _ROWS_ON_CPU if self.model.get_input_embeddings().weight.dtype == torch.float32 else 1
 
     def adopt(self, origin: Origin) -> None:
-        self.model = origin.model or self.model
+        self.model = origin.model or self._build()
+
+    def use_runtime(self, runtime: Runtime) -> bool:
+        if runtime != "eager" and self.architecture["packs"]:
+            key = [self.architecture["checksum"], self.architecture["config"], self._share, _digest(self._weights)]
+            self.exported = exported_runner(
+                runtime, self.size, key, lambda: weigh_adapter(self._build(), self._share), self._probe()
+            )
+        if not self.exported:
+            self.load_modules()
+        return bool(self.exported)
+
+    def load_modules(self) -> None:
+        if self.model is None:
+            self.model, self._weights = self._build(), {}
 
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Only the frozen base is cast, and one that is stored in fp32 answers in fp32. The adapter is weighted."""
+        if self.exported and not training:
+            return
+        self.load_modules()
+        self.exported = None
         for weight in self.model.parameters():
             if not weight.requires_grad and (training or weight.dtype != torch.float32):
                 weight.data = weight.data.to(torch.bfloat16 if bf16 else torch.float32)
-        share = float(self.adapter_weight) if self.settings.adapter_weight is None else self.settings.adapter_weight
-        for layer in self.model.modules():
-            for adapter in getattr(layer, "lora_A", ()):
-                layer.set_scale(adapter, 1.0 if training else share)
+        weigh_adapter(self.model, 1.0 if training else self._share)
         if training and self.settings.gradient_checkpointing:
             self.model.activation_checkpointing_enable({"use_reentrant": False})
             self.model.disable_input_require_grads()  # or the backward pass would go through the frozen blocks too
 
     def unstored_weights(self) -> set[str]:
         """All but the adapter; or, when it is tuned in full, each further name of a tied weight."""
-        trained = {name for name, weight in self.model.named_parameters() if weight.requires_grad}
-        return {f"model.{name}" for name in self.model.state_dict().keys() - trained}
+        return set() if self.model is None else {f"model.{name}" for name in _unstored(self.model)}
 
     def standalone(self, reads_context: bool) -> Standalone:
+        self.load_modules()
         config, ends, closing = self.model.config, self.ends.tolist(), self.closes[RESERVED:].nonzero()[:, 0].tolist()
         generation = greedy_generation(self.tokenizer, ends, config.get_text_config().vocab_size)
         generation |= {"eos_token_id": ends + closing, "pad_token_id": ends[0]}
@@ -196,23 +229,46 @@ class CausalLMGenerator(Generator):
     ) -> Tensor:
         prompts = self._prompts(posts, map(len, replies), latents)
         pairs = zip(prompts, (reply[: self.most_tokens] for bag in replies for reply in bag), strict=True)
-        return torch.cat([self._log_probs(row) for row in _rows(pairs)])
+        groups = [islice(pairs, len(bag)) for bag in replies if bag] if self.exported else [pairs]
+        return torch.cat([self._log_probs(row) for group in groups for row in _rows(group)])
 
     def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Any:
-        return self.runner.inputs(self._prompts(posts.tokens, counts, latents))
+        return self.runner.inputs(self._prompts(posts.tokens, counts, latents), counts)
 
     def prefill(self, inputs: Any) -> tuple[FullDistribution, Tensor, Any]:
         logits, cache, memory = self.runner.prefill(inputs)
         return FullDistribution(self._probs(logits)), cache, memory
 
     def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: Any) -> FullDistribution:
-        probs = self._probs(self.runner.step((tokens - RESERVED).clamp_(min=0), cache, memory))  # PAD is idling
         closed = self.closes[tokens]
+        probs = self._probs(self.runner.step((tokens - RESERVED).masked_fill_(closed, -1), cache, memory))
         probs.masked_fill_(closed[:, None], 0.0)[:, END] += closed
         return FullDistribution(probs)
 
     def select(self, memory: Any, rows: Tensor) -> Any:
         return self.runner.select(memory, rows)
+
+    @property
+    def _share(self) -> float:
+        return float(self.adapter_weight) if self.settings.adapter_weight is None else self.settings.adapter_weight
+
+    def _probe(self) -> list[list[int]]:
+        tokenizer = self.tokenizer
+        posts, replies = zip(*_PROBES[tokenizer.gap], strict=True)
+        prompts = (tokenizer.prompt(tokenizer.encode_post([[post]], self.most_tokens)[0]) for post in posts)
+        sequences = map(_joined, prompts, (tokenizer.encode_reply([reply], {}) for reply in replies))
+        return [sequence[: self.positions] for sequence in sequences]
+
+    def _build(self) -> Any:
+        """The `transformers` model, with the weights that wait for it."""
+        if self.rank:
+            model = with_adapter(base_model.load_base(self.architecture), self.rank, self.architecture["adapted"])
+        else:
+            model = build_untrained("AutoModelForCausalLM", self.architecture["config"])
+        if self._weights:
+            own = model.state_dict()
+            model.load_state_dict({name: own[name] for name in _unstored(model)} | self._weights)
+        return model.train(self.training)
 
     def _prompts(self, posts: Sequence[Tokens], counts: Iterable[int], latents: Sequence[Latent]) -> list[Tokens]:
         notes = (self.latent.as_text(latent) if latent and self.reads_latent else "" for latent in latents)
@@ -228,13 +284,39 @@ class CausalLMGenerator(Generator):
         return probs
 
     def _log_probs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
-        sequences = [[*prompt, *(token - RESERVED for token in reply)] for prompt, reply in pairs]
+        sequences = [_joined(*pair) for pair in pairs]
         logits = self.runner.logits(sequences, [len(reply) + 1 for _, reply in pairs])
         log_probs = logits.log_softmax(-1, torch.float32)
         targets = self.ends.new_tensor([token for _, reply in pairs for token in (*reply, END)])
         written = log_probs.gather(1, (targets - RESERVED).clamp(min=0)[:, None])[:, 0]
         ending = log_probs[:, self.ends].logsumexp(1).masked_fill(self.closes[targets.roll(1)], 0.0)
         return torch.where(targets == END, ending, written)
+
+
+def _hold_weights(generator: CausalLMGenerator, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    if generator.model is None:
+        names = [name for name in weights if name.startswith(f"{prefix}model.")]
+        generator._weights = {name.removeprefix(f"{prefix}model."): weights.pop(name).clone() for name in names}
+
+
+def _unstored(model: Any) -> set[str]:
+    return model.state_dict().keys() - {name for name, weight in model.named_parameters() if weight.requires_grad}
+
+
+def _digest(weights: Mapping[str, Tensor]) -> list[str]:
+    return [hashlib.sha256(weights[name].float().numpy().data).hexdigest() for name in sorted(weights)]
+
+
+def _sizes(config: dict[str, Any]) -> np.ndarray:
+    """The width, and the positions that a packed row may use: its mask knows no window."""
+    model = causal_skeleton(config)
+    text = model.config.get_text_config()
+    limits = (getattr(text, name, None) for name in ("max_position_embeddings", "sliding_window"))
+    return np.array([model.get_input_embeddings().embedding_dim, min([_LONGEST_SEQUENCE, *filter(None, limits)])])
+
+
+def _joined(prompt: Tokens, reply: Tokens) -> list[int]:
+    return [*prompt, *(token - RESERVED for token in reply)]
 
 
 def _rows(pairs: Iterable[tuple[Tokens, Tokens]]) -> Iterator[list[tuple[Tokens, Tokens]]]:
@@ -249,26 +331,3 @@ def _rows(pairs: Iterable[tuple[Tokens, Tokens]]) -> Iterator[list[tuple[Tokens,
         row.append((prompt, reply))
         size += is_new * len(prompt) + len(reply)
     yield row
-
-
-def _adapted_layers(model: Any) -> list[str]:
-    """The linear layers of the upper two thirds of the blocks, so that the backward pass stops short of the rest."""
-    from transformers.pytorch_utils import Conv1D
-
-    linear = (name for name, module in model.named_modules() if type(module) in (nn.Linear, Conv1D))
-    blocks = {name: int(block[1]) for name in linear if (block := _LAYER.search(name))}
-    unreached = ("mixer.out_proj", "mixer.dt_proj")  # Mamba reads these weights without calling their layers
-    first = (max(blocks.values()) + 1) // 3
-    return [name for name, block in blocks.items() if block >= first and not name.endswith(unreached)]
-
-
-def _with_adapter(model: Any, rank: int, layers: list[str]) -> Any:
-    from peft import LoraConfig, inject_adapter_in_model
-
-    transposed = not isinstance(model.get_submodule(layers[0]), nn.Linear)  # as GPT-2 stores its weights
-    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers, fan_in_fan_out=transposed)
-    inject_adapter_in_model(config, model)
-    for weight in model.parameters():
-        if weight.requires_grad:
-            weight.data = weight.data.float()
-    return model

@@ -8,7 +8,7 @@ import tokenizers
 import torch
 from torch import Tensor
 
-from latentgen.nn.pretrained import build_untrained, quietly
+from latentgen.nn.pretrained import build_untrained, merged_weight, quietly
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 
 
@@ -49,15 +49,9 @@ class Standalone(NamedTuple):
 
 def merged_weights(model: Any) -> dict[str, Tensor]:
     """The weights under their names without peft, with any adapter added in. The model stays as it is."""
-    weights = {
-        key.replace(".base_layer.", "."): each for key, each in model.state_dict().items() if ".lora_" not in key
-    }
-    with torch.no_grad():
-        for name, layer in model.named_modules():
-            for adapter in getattr(layer, "lora_A", ()):
-                weight = weights[f"{name}.weight"]
-                weights[f"{name}.weight"] = (weight.float() + layer.get_delta_weight(adapter)).to("cpu", weight.dtype)
-    return weights
+    stored = {key.replace(".base_layer.", "."): each for key, each in model.state_dict().items() if ".lora_" not in key}
+    adapted = (f"{name}.weight" for name, layer in model.named_modules() if hasattr(layer, "lora_A"))
+    return stored | {name: merged_weight(model, name).to("cpu", stored[name].dtype) for name in adapted}
 
 
 def greedy_generation(tokenizer: PretrainedTokenizer, ends: Collection[int], vocabulary: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Two ways to run a Hugging Face causal language model on many continuations of a few prompts.
 
 Each has `logits` for training and scoring, and the `prefill`, `step` and `select` of a `Decoder`, in the model's own
-ids and with logits for distributions.
+ids and with logits for distributions. A row that steps with a negative id is finished, and its logits mean nothing.
 """
 
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Packed:
         nodes = list(chain.from_iterable(path[-count:] for path, count in zip(paths, counts, strict=True)))
         return self._read(Prompts(tree, tree.ids.new_tensor(nodes)), use_cache=False).logits[0]
 
-    def inputs(self, prompts: Sequence[Ids]) -> Prompts:
+    def inputs(self, prompts: Sequence[Ids], counts: Sequence[int] = ()) -> Prompts:
         tree, paths = PrefixTree.of(prompts, self.model.device)
         return Prompts(tree, tree.ids.new_tensor([path[-1] for path in paths]))
 
@@ -65,7 +65,7 @@ class Packed:
         steps, rows = cache.shape[0], ids.shape[0]
         own = torch.eye(rows, dtype=torch.bool, device=ids.device).repeat(1, steps)
         sees, past = torch.cat([memory.sees, own], dim=1), cache_behind(memory.prompts, cache)
-        return self._run(ids, memory.position + steps, sees, use_cache=True, cache=past).logits[0]
+        return self._run(ids.clamp(min=0), memory.position + steps, sees, use_cache=True, cache=past).logits[0]
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:
         return Memory(memory.prompts, memory.sees[rows], memory.position[rows])
@@ -92,7 +92,7 @@ class Unpacked:
         logits = (self.model(input_ids=row, use_cache=False).logits[0] for row in rows)
         return torch.cat([each[-count:].clone() for each, count in zip(logits, counts, strict=True)])
 
-    def inputs(self, prompts: Sequence[Ids]) -> tuple[Tensor, Tensor]:
+    def inputs(self, prompts: Sequence[Ids], counts: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         return pad(prompts, self.model.device)
 
     def prefill(self, inputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, tuple[Tensor, Tensor]]:
@@ -100,7 +100,7 @@ class Unpacked:
         return self._next(written, inputs), written, inputs
 
     def step(self, ids: Tensor, cache: Tensor, memory: tuple[Tensor, Tensor]) -> Tensor:
-        cache[-1, 0] = ids
+        cache[-1, 0] = ids.clamp(min=0)
         return self._next(cache, memory)
 
     def select(self, memory: tuple[Tensor, Tensor], rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -16,7 +16,7 @@ from latentgen.nn.encoder import PretrainedEncoder
 from latentgen.nn.hardware import choose_device, has_fast_bf16
 from latentgen.nn.packing import pad
 from latentgen.nn.pooling import has_own_pooling, mean_pool
-from latentgen.nn.pretrained import load_pretrained, load_sentence_transformer
+from latentgen.nn.pretrained import cached_revision, load_pretrained, load_sentence_transformer
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +46,11 @@ def embed(texts: Sequence[str], encoder: str, device: str | None, quickly: bool 
 def embed_now(texts: Sequence[str], encoder: str, device: torch.device) -> np.ndarray:
     """The same without the cache, for a request."""
     return _embed(texts, encoder, device, np.float32)
+
+
+def version_of(encoder: str) -> Files | str | None:
+    """What changes when the encoder does: a folder's files, or the revision of a download."""
+    return _files_of(encoder) if local_path(encoder).is_dir() else cached_revision(encoder)
 
 
 def _files_of(encoder: str) -> Files:

@@ -116,11 +116,10 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 def in_batches(
-    work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], size: int, device: torch.device
+    work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], size: int, workers: int
 ) -> Iterator[Result]:
     """The result for each item, in order."""
-    workers = worker_count(device) if 2 * len(items) > size else 1
-    if workers == 1:
+    if workers == 1 or 2 * len(items) <= size:
         for start in range(0, len(items), size):
             yield from work(items[start : start + size])
         return

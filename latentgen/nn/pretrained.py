@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -29,6 +30,19 @@ def load_sentence_transformer(name: str, setting: str, device: torch.device) -> 
         return SentenceTransformer(_source(name), device=str(device), trust_remote_code=False, model_kwargs=options)
 
 
+def cached_file(name: str, file: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(name, file, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def cached_revision(name: str) -> str | None:
+    """The commit that a Hub model's config was last fetched from."""
+    config = cached_file(name, "config.json", None)
+    return config.parent.name if config else None
+
+
 def tokenizer_json(loaded: Any, name: str, setting: str) -> str:
     if getattr(loaded, "backend_tokenizer", None) is None:
         raise UserError(f"{setting}={name} has no tokeniser that the `tokenizers` library can run.")
@@ -46,6 +60,23 @@ def build_untrained(auto_class: str, architecture: Mapping[str, Any]) -> Any:
 
     config = transformers.AutoConfig.for_model(**architecture_of(architecture))
     return getattr(transformers, auto_class).from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def causal_skeleton(architecture: Mapping[str, Any]) -> Any:
+    """A causal language model with no memory behind its weights."""
+    with torch.device("meta"):
+        return build_untrained("AutoModelForCausalLM", architecture)
+
+
+@torch.no_grad()
+def merged_weight(model: Any, name: str) -> torch.Tensor:
+    """A weight by its name without peft. One that has an adapter is in fp32, with the adapter added in."""
+    prefix, _, leaf = name.rpartition(".")
+    layer = model.get_submodule(prefix)
+    weight = getattr(layer, leaf).detach()
+    for adapter in getattr(layer, "lora_A", ()) if leaf == "weight" else ():
+        weight = weight.float() + layer.get_delta_weight(adapter)
+    return weight
 
 
 def _source(name: str) -> str:

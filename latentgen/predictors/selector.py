@@ -30,6 +30,7 @@ _POSTS_IN_CHUNK = 10_000
 class Selector:
     encoder: str
     index: PairIndex | None  # None in a model that was saved without its pairs
+    exported: Callable[[Sequence[str]], np.ndarray] | None = None  # the encoder, outside PyTorch
 
     def select(self, bags: Sequence[Bag], device: torch.device) -> tuple[np.ndarray, list[list[Pair]]]:
         """Each post's vector, and its shortlist: a reply to each neighbour, nearest first, and then further ones.
@@ -48,7 +49,7 @@ class Selector:
         return vectors, [list(islice(_pairs(bag, near), SHORTLIST)) for bag, near in zip(bags, found, strict=True)]
 
     def embed(self, texts: Sequence[str], device: torch.device) -> np.ndarray:
-        return embed_now(texts, self.encoder, device)
+        return self.exported(texts) if self.exported else embed_now(texts, self.encoder, device)
 
 
 def index_pairs(path: Path, bags: Sequence[Bag], encoder: str, device: str | None, with_replies: bool) -> PairIndex:

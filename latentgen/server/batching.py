@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
-from latentgen.nn.hardware import worker_count, worker_pool
+from latentgen.nn.hardware import worker_pool
 from latentgen.responder import Plan, Responder
 from latentgen.server.errors import ApiError
 
@@ -54,7 +54,7 @@ class Batcher:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        workers = worker_count(self.responder.model.device)
+        workers = self.responder.model.workers
         with worker_pool(workers) as pool:
             tasks = [asyncio.create_task(self._work(pool)) for _ in range(workers)]
             try:

@@ -18,6 +18,7 @@ from latentgen.generators import GENERATORS
 from latentgen.latents.base import Inventory
 from latentgen.model import UNTRAINED, Blueprint, Model, ModelConfig
 from latentgen.predictors.pair_index import PairIndex
+from latentgen.runtimes.sessions import Runtime
 from latentgen.storage import migration
 from latentgen.storage.card import model_card
 from latentgen.storage.migration import FORMAT_VERSION
@@ -94,7 +95,7 @@ def _with_full_paths(config: ModelConfig, folder: Path) -> ModelConfig:
     return config.model_copy(update=changes)
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path, runtime: Runtime = "eager") -> Model:
     """On the CPU, in evaluation mode."""
     blueprint = load_blueprint(folder)
     weights, stage = read_tensors(folder / WEIGHTS)
@@ -103,12 +104,14 @@ def load_model(folder: Path) -> Model:
         model = Model(blueprint)
     with reading(folder):
         model.load_state_dict(weights)
+        with torch.random.fork_rng(devices=[]):
+            model.eval().use_runtime(runtime)
     model.stage = stage
-    return model.eval()
+    return model
 
 
-def load_trained(name: str | Path) -> Model:
-    model = load_model(find_model(name))
+def load_trained(name: str | Path, runtime: Runtime = "eager") -> Model:
+    model = load_model(find_model(name), runtime)
     if model.stage == UNTRAINED:
         raise UserError(f"{name} has not been trained yet. Run the same `latentgen train` command to go on.")
     return model
@@ -138,6 +141,7 @@ def shareable(blueprint: Blueprint, with_pairs: bool) -> Blueprint:
 def save_model(model: Model, folder: Path, blueprint: Blueprint | None = None) -> None:
     """A `blueprint` is stored in place of the model's own."""
     blueprint = blueprint or model.blueprint
+    model.generator.load_modules()
     folder.mkdir(parents=True, exist_ok=True)
     if blueprint.pairs is not None:
         blueprint.pairs.save(folder / PAIRS)

@@ -10,6 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 from latentgen import UserError
 from latentgen.files.cache import cached_array
 from latentgen.nn.embedding import embed
+from latentgen.runtimes.exported_encoder import exported_encoder
 
 TEXTS = ["The door window table chair garden", "Tea.", "I want rice."]
 
@@ -51,6 +52,17 @@ def test_an_encoder_is_pooled_as_it_says_even_after_that_changes(encoder):
     assert_embeds(encoder, lambda states: states[0])
     write(encoder / "Pooling" / "config.json", word_embedding_dimension=32, pooling_mode_max_tokens=True)
     assert_embeds(encoder, lambda states: states.amax(0))
+
+
+def test_an_exported_encoder_gives_the_same_vectors(encoder):
+    expected = embed(TEXTS * 12, str(encoder), "cpu")
+    np.testing.assert_allclose(exported_encoder(str(encoder))(TEXTS * 12), expected, atol=2e-3)
+
+
+def test_one_whose_export_would_lose_its_prompt_is_not_exported(encoder):
+    write(encoder / "Pooling" / "config.json", word_embedding_dimension=32, pooling_mode_mean_tokens=True)
+    write(encoder / "config_sentence_transformers.json", prompts={"query": "Like: "}, default_prompt_name="query")
+    assert exported_encoder(str(encoder)) is None
 
 
 def test_its_dense_layer_prompt_and_length_are_used(encoder):

@@ -1,0 +1,1 @@
+"""Writing ONNX graphs. Importing these modules takes seconds, and opening a graph needs none of them."""

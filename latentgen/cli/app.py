@@ -1,5 +1,7 @@
 """The `latentgen` command: its subcommands, and how a fault reaches the user."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -45,6 +47,10 @@ app.add_typer(trouble.app, name="trouble")
 
 
 def main() -> None:
+    # Imports and corpora make many objects that last. Searching them for cycles, as they grow and again at exit,
+    # would take up to a third of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # JSON Lines are UTF-8 whatever the locale
     logging.basicConfig(format="%(message)s")

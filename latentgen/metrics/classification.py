@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentgen.metrics.correlation import centred_ranks
+
 _CONFIDENCE_BINS = 10
 
 
@@ -46,12 +48,16 @@ class Confusion(NamedTuple):
 
 def macro_auc(truth: np.ndarray, probabilities: np.ndarray) -> float | None:
     """The mean area under the ROC curve of each true label against the rest. One label alone has none."""
-    from sklearn.metrics import roc_auc_score
-
     labels = np.unique(truth)
     if len(labels) < 2:
         return None
-    return float(np.mean([roc_auc_score(truth == label, probabilities[:, label]) for label in labels]))
+    return float(np.mean([_auc(truth == label, probabilities[:, label]) for label in labels]))
+
+
+def _auc(positive: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a positive outscores a negative, from their ranks. Importing scikit-learn's takes a second."""
+    ranks = centred_ranks(np.unique(scores, return_inverse=True)[1], np.ones((1, len(scores))))[0]
+    return 0.5 + ranks[positive].mean() / (~positive).sum()
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

@@ -42,12 +42,12 @@ def mean_correlation(correlations: Sequence[Correlation]) -> Correlation:
 
 def _spearman(sides: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """Return Spearman's correlation for each row of `weights`, which says how often each reply counts."""
-    a, b = (_centred_ranks(levels, weights) for levels in sides)
+    a, b = (centred_ranks(levels, weights) for levels in sides)
     with np.errstate(invalid="ignore"):  # a resample may hold one value only
         return (weights * a * b).sum(axis=1) / np.sqrt((weights * a**2).sum(axis=1) * (weights * b**2).sum(axis=1))
 
 
-def _centred_ranks(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def centred_ranks(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each reply's rank less the mean rank. `levels` numbers the distinct values in order, and ties share a rank."""
     counts = np.array([np.bincount(levels, row) for row in weights])
     return (counts.cumsum(axis=1) - counts / 2 - counts.sum(axis=1, keepdims=True) / 2)[:, levels]

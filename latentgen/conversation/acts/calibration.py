@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from latentgen.config import Section
@@ -28,6 +27,8 @@ class Calibration(Section):
     @classmethod
     def fit(cls, votes: Votes, truth: np.ndarray) -> "Calibration":
         """The scales under which the dev labels are likeliest."""
+        from scipy.optimize import minimize  # slow to import, and tagging does without it
+
         logits = np.stack(list(votes.values()), -1).astype(float)  # [texts, labels, voters]
         prior, rows = np.array(list(cls.unfitted(list(votes)).scales.values())), np.arange(len(truth))
 

@@ -36,6 +36,11 @@ def test_scores_are_those_of_scikit_learn():
     assert macro_auc(np.zeros(400, int), probabilities) is None
 
 
+def test_a_tie_counts_half_in_the_auc():
+    probabilities = np.array([[0.9, 0.1], [0.5, 0.5], [0.5, 0.5], [0.2, 0.8]])
+    assert macro_auc(np.array([0, 0, 1, 1]), probabilities) == 3.5 / 4
+
+
 def test_calibration_error_is_the_gap_within_bins():
     assert calibration_error(np.array([1.0, 1.0, 0.5, 0.5]), np.array([True, False, True, False])) == 0.25
 

@@ -1,13 +1,13 @@
 """A corpus at a model size, and how the peers are run on it."""
 
-import json
 import shutil
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from jobs import kept, run_script
 
 import latentgen
 from latentgen.corpus.bags import Bag
@@ -32,12 +32,7 @@ class Case:
         return self.out / f"{self.corpus.name}-{self.size}" / name
 
     def kept(self, name: str, measure: Callable[[], Any]) -> Any:
-        """A measurement, made once, so that the benchmark can be stopped and continued."""
-        path = self.path(f"{name}.json")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(measure()))
-        return json.loads(path.read_text())
+        return kept(self.path(f"{name}.json"), measure)
 
     def bags(self, split: str) -> list[Bag]:
         return read_bags(self.corpus / f"{split}.jsonl")
@@ -71,11 +66,7 @@ class Case:
         device = choose_device()
         job |= SIZES[self.size] | {"device": device.type, "bf16": has_fast_bf16(device)}
         job |= {"data": str(self.pieces), "vocabulary": int((self.pieces / "size").read_text())}
-        command = [self.peer_python, Path(__file__).parent / "peers" / f"{script}.py", json.dumps(job)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise SystemExit(f"{script} failed:\n{done.stderr[-3000:]}")
-        return json.loads(done.stdout.splitlines()[-1])
+        return run_script(self.peer_python, f"peers/{script}", **job)
 
 
 def encode(model: latentgen.Responder, bags: list[Bag]) -> list[tuple[list[int], list[list[int]]]]:

@@ -21,6 +21,15 @@ def report(result: object) -> None:
     print("\n" + json.dumps(result))
 
 
+def peak_bytes(device: str = "cpu") -> int:
+    """Resident, with mapped files; or allocated on the card. `getrusage` would count the parent process too."""
+    if device == "cuda":
+        import torch
+
+        return torch.cuda.max_memory_allocated()
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 class Clock:
     """Lets a trainer spend its seconds, or its tokens, and end at a rate of zero. Loading the data is free."""
 

@@ -5,6 +5,7 @@
 
 DATA has circa/ and weibo/, each with train.jsonl, dev.jsonl and test.jsonl. Every measurement is kept in OUT, so the
 command can be stopped and repeated. Run nothing else meanwhile. On a GPU, every trainer uses it.
+Language models have commands of their own: lora.py and language_model.py.
 """
 
 import sys

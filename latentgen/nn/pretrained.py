@@ -10,6 +10,9 @@ from latentgen.errors import UserError
 from latentgen.files.resource_errors import report_resource_errors
 from latentgen.files.text import local_path
 
+# Or on a GPU, transformers would download kernels from the Hub and run them.
+_MODEL_OPTIONS = {"use_kernels": False}
+
 
 def load_pretrained(auto_class: str, name: str, setting: str, **options: Any) -> Any:
     """`transformers.<auto_class>.from_pretrained`, which never runs a repository's own code."""
@@ -17,6 +20,7 @@ def load_pretrained(auto_class: str, name: str, setting: str, **options: Any) ->
         import transformers  # takes seconds, and most commands do without it
 
         loader = getattr(transformers, auto_class)
+        options |= {} if auto_class in ("AutoConfig", "AutoTokenizer") else _MODEL_OPTIONS
         return loader.from_pretrained(_source(name), trust_remote_code=False, **options)
 
 
@@ -25,7 +29,7 @@ def load_sentence_transformer(name: str, setting: str, device: torch.device) -> 
     with _opening(name, setting):
         from sentence_transformers import SentenceTransformer
 
-        options = {"dtype": torch.float32}
+        options = {"dtype": torch.float32, **_MODEL_OPTIONS}
         return SentenceTransformer(_source(name), device=str(device), trust_remote_code=False, model_kwargs=options)
 
 

@@ -160,7 +160,11 @@ class Seq2SeqGenerator(Generator):
         layers = ((own[i, 0], own[i, 1]) for i in range(own.shape[0]))
         both = EncoderDecoderCache(as_cache(layers, unfilled=1), as_cache(memory.cross))
         ids = (tokens[:, None] - RESERVED).clamp_(min=0)  # a finished reply idles on PAD
-        return self._decode(ids, memory.states, memory.mask, both)[0]
+        if ids.is_cpu or self.model.get_decoder().config._attn_implementation != "sdpa":
+            return self._decode(ids, memory.states, memory.mask, both)[0]
+        # The model takes a 4-D mask as it is. It would read a 2-D one, which makes the host wait for a GPU.
+        cross, written = memory.mask.bool()[:, None, None], ids.new_ones(len(ids), 1, 1, len(cache), dtype=torch.bool)
+        return self._decode(ids, memory.states, cross, both, decoder_attention_mask=written)[0]
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:
         cross = [(keys[rows], values[rows]) for keys, values in memory.cross]
@@ -187,9 +191,11 @@ class Seq2SeqGenerator(Generator):
         states = self.model.get_encoder()(input_ids=inputs.ids, attention_mask=inputs.mask).last_hidden_state
         return states[inputs.source], inputs.mask[inputs.source]
 
-    def _decode(self, ids: Tensor, states: Tensor, mask: Tensor, cache: Any) -> tuple[FullDistribution, Any]:
+    def _decode(
+        self, ids: Tensor, states: Tensor, mask: Tensor, cache: Any, **more: Tensor
+    ) -> tuple[FullDistribution, Any]:
         output = self.model(
-            encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=ids, cache=cache, use_cache=True
+            encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=ids, cache=cache, use_cache=True, **more
         )
         own = output.logits[:, -1].softmax(-1, torch.float32)
         # The model's table may be longer than its tokenizer's.

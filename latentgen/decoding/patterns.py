@@ -13,7 +13,7 @@ from latentgen.decoding.constraints import BeamState
 from latentgen.decoding.word_trie import Node, Tags, WordTrie
 from latentgen.text.tokenizer import END, Tokens
 
-_MOST_TRIED, _MOST_KEPT = 96, 16  # tokens for a row; the tagger checks each
+MOST_TRIED, _MOST_KEPT = 96, 16  # tokens for a row; the tagger checks each
 _NEGLIGIBLE = 1e-3  # against the best token that passes
 _MOST_WORDS_IN_TOKEN = 4
 
@@ -25,7 +25,7 @@ class _State(NamedTuple):
     chance: float  # that the latest word has a tag that suits
 
 
-class _Patterns:
+class PatternSet:
     def __init__(self, patterns: Sequence[Latent], trie: WordTrie) -> None:
         self.whole = set(map(tuple, patterns))
         self.next_kinds: dict[Tags, set[int]] = {}  # after each beginning of a pattern
@@ -47,7 +47,7 @@ class HeldToPatterns:
     def __init__(self, choices: Sequence[Sequence[Latent]], trie: WordTrie, tags_of: Callable[[Tokens], Tags]) -> None:
         """`choices` has the patterns of each request. A request with none is left free."""
         self.trie, self.tags_of = trie, lru_cache(None)(tags_of)
-        compiled = lru_cache(None)(lambda patterns: _Patterns(patterns, trie))
+        compiled = lru_cache(None)(lambda patterns: PatternSet(patterns, trie))
         self.patterns = [compiled(tuple(map(tuple, each))) if each else None for each in choices]
         start = _State((((), trie.root),), 1.0)
         self.states: dict[tuple[int, Tokens], _State] = {(request, ()): start for request in range(len(choices))}
@@ -66,18 +66,18 @@ class HeldToPatterns:
                     weights[END] = 1 / state.chance
             probs[row] *= torch.from_numpy(weights).to(probs.device)
 
-    def _extend(self, history: Tokens, state: _State, patterns: _Patterns, probs: np.ndarray) -> dict[int, _State]:
+    def _extend(self, history: Tokens, state: _State, patterns: PatternSet, probs: np.ndarray) -> dict[int, _State]:
         """The state after each of the likeliest tokens that may come next."""
         options: list[tuple] = []
         for done, node in state.readings:
             tokens, ending, going_on = self.trie.children(node, frozenset(patterns.next_kinds[done]))
             scores = probs[tokens] * (ending + going_on)
-            best = np.argpartition(-scores, _MOST_TRIED)[:_MOST_TRIED] if len(tokens) > _MOST_TRIED else slice(None)
+            best = np.argpartition(-scores, MOST_TRIED)[:MOST_TRIED] if len(tokens) > MOST_TRIED else slice(None)
             columns = (column[best].tolist() for column in (scores, tokens, ending, going_on))
             options += [(*option, done, node) for option in zip(*columns, strict=True)]
         found: dict[int, _State] = {}
         least = 0.0
-        for score, token, ends, goes_on, done, node in sorted(options, reverse=True)[:_MOST_TRIED]:
+        for score, token, ends, goes_on, done, node in sorted(options, reverse=True)[:MOST_TRIED]:
             if score <= least or len(found) == _MOST_KEPT:
                 break
             readings, chance = found.get(token, ((), 0.0))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from heapq import nlargest
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,16 @@ class Children(NamedTuple):
     going_on: np.ndarray  # and have more tokens
 
 
+class Level(NamedTuple):
+    """The entries that have a token at some depth."""
+
+    entries: np.ndarray  # their numbers
+    tokens: np.ndarray
+    ends: np.ndarray  # whether it is their last
+    kinds: np.ndarray
+    frequencies: np.ndarray
+
+
 class WordTrie:
     """An entry is a word, or a few that a token joins, as in `don't`."""
 
@@ -53,6 +64,14 @@ class WordTrie:
             np.array([token, token + 1], np.int32)
         )
         return Node(node.start + int(start), node.start + int(stop), node.depth + 1)
+
+    def levels(self) -> Iterator[Level]:
+        for tokens, after in pairwise(self._tokens):
+            if len(rows := np.flatnonzero(tokens != PAD)):
+                yield Level(rows, tokens[rows], after[rows] == PAD, self._kinds[rows], self._frequencies[rows])
+
+    def spelling(self, entry: int) -> Tokens:
+        return tuple(token for token in self._tokens[:, entry].tolist() if token != PAD)
 
     def _children(self, node: Node, wanted: frozenset[int]) -> Children:
         rows = slice(node.start, node.stop)

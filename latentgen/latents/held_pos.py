@@ -9,12 +9,15 @@ from latentgen.candidate import Latent, Reply
 from latentgen.config import Config
 from latentgen.corpus.stored import evenly_sampled
 from latentgen.decoding.constraints import Constraint
+from latentgen.decoding.gpu_patterns import HeldToPatternsOnGpu
 from latentgen.decoding.patterns import HeldToPatterns
+from latentgen.decoding.trie_tables import tables_of
 from latentgen.decoding.word_trie import trie_of
 from latentgen.latents.base import Inventory, Writing
 from latentgen.latents.pos import Pos, PosGenerate, PosSample
 from latentgen.predictors.pattern_classifier import PatternClassifier
 from latentgen.text.language import Tagged
+from latentgen.text.tokenizer import Tokens
 
 _REPLIES_COUNTED = 20_000
 
@@ -37,7 +40,13 @@ class HeldPos(Pos):
         if not any(choices):
             return []
         trie = trie_of(writing.tokenizer, self.language, writing.lexicon, self._tag)
-        return [HeldToPatterns(choices, trie, lambda tokens: self._tags_of(writing.tokenizer.decode(tokens, {})))]
+
+        def tags_of(tokens: Tokens) -> tuple[str, ...]:
+            return self._tags_of(writing.tokenizer.decode(tokens, {}))
+
+        if device.type == "cpu":
+            return [HeldToPatterns(choices, trie, tags_of)]
+        return [HeldToPatternsOnGpu(choices, trie, tables_of(trie, writing.tokenizer, tags_of, device))]
 
     def accepts(self, latent: Latent, reply: Reply) -> bool:
         return not latent or tuple(latent) == (tuple(reply.tags) if reply.tags else self._tags_of(reply.text))

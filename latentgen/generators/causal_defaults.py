@@ -8,9 +8,11 @@ from latentgen.generators.base import Workload
 
 logger = logging.getLogger(__name__)
 
+LARGE = 1e9  # parameters, from which a base writes better than it can be taught to in minutes
 _CHECKPOINTED_FROM = 4e9  # parameters
 _LEAST_BATCH, _MOST_BATCH = 128, 1024  # reply tokens
 _BYTES_PER_REPLY_TOKEN = 0.013  # of activations, for each parameter, with a dozen tokens of prompt
+_NEAR = 0.85  # in cosine; a further example misleads more than it helps
 _LEAST_JOINT_STEPS = 40
 _JOINT_TOKENS_PER_POST = 600  # forward passes' worth: two readings of its prompt, its drafts, and a backward pass
 _CORE_FLOPS = {"fp32": 8e10, "bf16": 2.5e11}
@@ -51,6 +53,8 @@ def causal_defaults(config: Config, parameters: int, workload: Workload, form: L
         "generator.unguided": 0.0,
         "generator.gradient_checkpointing": parameters >= _CHECKPOINTED_FROM,
     }
+    if parameters >= LARGE:
+        defaults["generator.min_similarity"] = _NEAR
     if form is None:
         return Choices(defaults=defaults)
     posts = config.joint.batch_posts if "batch_posts" in config.joint.model_fields_set else 8 if on_cpu else 32

@@ -20,7 +20,7 @@ from latentgen.files.cache import cached_array
 from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
 from latentgen.generators.base_model import SETTING
-from latentgen.generators.causal_defaults import causal_defaults
+from latentgen.generators.causal_defaults import LARGE, causal_defaults
 from latentgen.generators.lora import adapted_layers, weigh_adapter, with_adapter
 from latentgen.generators.standalone import Standalone, greedy_generation, merged_weights
 from latentgen.nn.causal_runners import Packed, Unpacked, can_be_packed
@@ -36,11 +36,11 @@ from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverag
 
 logger = logging.getLogger(__name__)
 
-_ROW_TOKENS = 320  # that are packed together; in a longer row, attention would cost more than the products gain
+_ROW_TOKENS, _ROW_TOKENS_ON_GPU = 320, 2048  # in a longer row, attention would cost more than packing gains
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
 _LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
 _MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
-_ADAPTER_WEIGHT_BY_LOSS = (1.5, 3.0), (1.0, 0.1)  # dev losses, and the weights at them
+_ADAPTER_WEIGHT_BY_LOSS = (1.5, 2.1), (1.0, 0.1)  # dev losses, and the weights at them
 _PROBES = {  # by the gap between words: posts and replies that an export is checked on
     " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
     "": [("你喜欢爵士乐吗？", "只喜欢听现场的。"), ("我的快递还没到", "很抱歉，我帮您查一下。")],
@@ -79,7 +79,7 @@ class CausalLMGenerator(Generator):
         self.width, self.positions = cached_array("sizes", [stored], lambda: _sizes(stored)).tolist()
         self.most_tokens = self.positions // 3
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
-        self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=bool(tokenizer.frame))
+        self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=self._is_calibrated)
         self.register_buffer("ends", torch.tensor(ends), persistent=False)
         closes = torch.zeros(len(tokenizer), dtype=torch.bool)
         closes[tokenizer.closing_tokens] = True
@@ -214,8 +214,8 @@ class CausalLMGenerator(Generator):
         return self.tokenizer.with_examples(post, examples, self.settings.max_post_pieces)
 
     def calibrate(self, dev_loss: float) -> None:
-        """Tuned on chat that it cannot predict, a chat model writes far worse than it did untuned."""
-        if self.tokenizer.frame:
+        """Tuned on chat that it cannot predict, a large model or a chat model writes worse than it did untuned."""
+        if self._is_calibrated:
             self.adapter_weight.fill_(np.interp(dev_loss, *_ADAPTER_WEIGHT_BY_LOSS))
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
@@ -230,7 +230,8 @@ class CausalLMGenerator(Generator):
         prompts = self._prompts(posts, map(len, replies), latents)
         pairs = zip(prompts, (reply[: self.most_tokens] for bag in replies for reply in bag), strict=True)
         groups = [islice(pairs, len(bag)) for bag in replies if bag] if self.exported else [pairs]
-        return torch.cat([self._log_probs(row) for group in groups for row in _rows(group)])
+        most = _ROW_TOKENS if self.device.type == "cpu" else _ROW_TOKENS_ON_GPU
+        return torch.cat([self._log_probs(row) for group in groups for row in _rows(group, most)])
 
     def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Any:
         return self.runner.inputs(self._prompts(posts.tokens, counts, latents), counts)
@@ -247,6 +248,10 @@ class CausalLMGenerator(Generator):
 
     def select(self, memory: Any, rows: Tensor) -> Any:
         return self.runner.select(memory, rows)
+
+    @property
+    def _is_calibrated(self) -> bool:
+        return bool(self.tokenizer.frame) or self.size >= LARGE
 
     @property
     def _share(self) -> float:
@@ -294,6 +299,8 @@ class CausalLMGenerator(Generator):
 
 
 def _hold_weights(generator: CausalLMGenerator, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    if generator._is_calibrated:  # a folder without this weight answers with its whole adapter
+        weights.setdefault(f"{prefix}adapter_weight", generator.adapter_weight)
     if generator.model is None:
         names = [name for name in weights if name.startswith(f"{prefix}model.")]
         generator._weights = {name.removeprefix(f"{prefix}model."): weights.pop(name).clone() for name in names}
@@ -319,13 +326,13 @@ def _joined(prompt: Tokens, reply: Tokens) -> list[int]:
     return [*prompt, *(token - RESERVED for token in reply)]
 
 
-def _rows(pairs: Iterable[tuple[Tokens, Tokens]]) -> Iterator[list[tuple[Tokens, Tokens]]]:
+def _rows(pairs: Iterable[tuple[Tokens, Tokens]], most: int) -> Iterator[list[tuple[Tokens, Tokens]]]:
     """Prompts with their replies, cut into rows. A prompt counts once in each."""
     row: list[tuple[Tokens, Tokens]] = []
     size = 0
     for prompt, reply in pairs:
         is_new = not row or row[-1][0] != prompt
-        if row and size + is_new * len(prompt) + len(reply) > _ROW_TOKENS * (1 if is_new else 4):
+        if row and size + is_new * len(prompt) + len(reply) > most * (1 if is_new else 4):
             yield row
             row, size, is_new = [], 0, True
         row.append((prompt, reply))

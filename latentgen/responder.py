@@ -52,7 +52,7 @@ class Responder:
     def from_pretrained(cls, model: str | Path, device: str | None = None, runtime: str | None = None) -> Self:
         """Open a model folder or a Hugging Face Hub id, on a GPU if there is one.
 
-        On a CPU, `runtime` says how a language model runs: exported in `int8` or `fp32`, or `eager` in PyTorch.
+        On a CPU, `runtime` says how it runs: through onnxruntime in `int8` or `fp32`, or `eager` in PyTorch.
         """
         chosen = choose_device(device)
         loaded = load_trained(model, choose_runtime(runtime, chosen))

@@ -16,7 +16,17 @@ from latentgen.generators.scratch_sizes import choose_sizes
 from latentgen.nn.output import BandedSoftmax, Bands, Outputs
 from latentgen.nn.packing import Sequences, View, owners
 from latentgen.nn.tag_guide import Guides, TagGuide
-from latentgen.nn.transformer import CrossKeys, Layer, Projection, SelfMask, dropout, embed_position, first_cache
+from latentgen.nn.transformer import (
+    CrossKeys,
+    Layer,
+    Linear,
+    Projection,
+    SelfMask,
+    dropout,
+    embed_position,
+    first_cache,
+)
+from latentgen.runtimes.sessions import Runtime, weight_bits
 from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.tokenizer import END, PAD, START, TURN, UNKNOWN, Tokens
 
@@ -132,6 +142,21 @@ class ScratchGenerator(Generator):
             old = weights[name]
             grown[name] = torch.cat([old[: len(own)], own[len(old) :]]) if own.dim() else old
         self.load_state_dict(grown)
+
+    def use_runtime(self, runtime: Runtime) -> bool:
+        """Only the layers' products leave PyTorch, and only when 8 bits are asked for."""
+        if runtime == "int8":
+            from latentgen.runtimes.int8_product import Int8Product
+
+            for layer in self.modules():
+                if isinstance(layer, Linear):
+                    layer.product = Int8Product(layer.weight, weight_bits())
+        return False
+
+    def set_precision(self, bf16: bool, training: bool) -> None:
+        for layer in self.modules() if training else ():
+            if isinstance(layer, Linear):
+                layer.product = None
 
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         if self.optimizer == "adamw":

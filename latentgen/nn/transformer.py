@@ -1,6 +1,6 @@
 """Pre-norm Transformer layers on packed tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -39,15 +39,24 @@ class CrossKeys(NamedTuple):
         return cls(view, *projected.index_select(0, view.reads).transpose(1, 3).unbind(2))
 
 
-class Projection(nn.Linear):
+class Linear(nn.Linear):
+    """With no bias. For answering, a runtime may put a quicker `product` in the place of PyTorch's."""
+
+    product: Callable[[Tensor], Tensor] | None = None
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+
+class Projection(Linear):
     """Queries, keys or values, split by head."""
 
     def __init__(self, width: int, heads: int, parts: int) -> None:
-        super().__init__(width, parts * width, bias=False)
+        super().__init__(width, parts * width)
         self.split = (parts, heads, width // heads)
 
     def forward(self, states: Tensor) -> Tensor:
-        return F.linear(states, self.weight).view(-1, *self.split)
+        return _linear(states, self).view(-1, *self.split)
 
 
 class Attention(nn.Module):
@@ -55,24 +64,25 @@ class Attention(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.project = Projection(width, heads, parts)
-        self.output = nn.Linear(width, width, bias=False)
+        self.output = Linear(width, width)
 
     def forward(self, states: Tensor, context: SelfMask | CrossKeys | Tensor) -> Tensor:
         """A tensor is a KV cache [steps, R, 2, H, D/H], whose last step this fills from one new token a row."""
         project = self.project
+        attend = _exact_attention if project.product else _attention
         projected = _linear(_normalize(states, self.norm), project)
         if isinstance(context, Tensor):
             queries, latest = projected.view(-1, *project.split).split_with_sizes((1, 2), 1)
             context.select(0, -1).copy_(latest)
             keys, values = context.permute(2, 1, 3, 0, 4).unbind()
-            attended = _attention(queries.transpose(1, 2), keys, values, None)
+            attended = attend(queries.transpose(1, 2), keys, values, None)
         elif isinstance(context, CrossKeys):
             (grid, _, mask), keys, values = context
             queries = grid.spread(projected.view(-1, *project.split[1:])).transpose(1, 2)
-            attended = grid.pack(_attention(queries, keys, values, mask).transpose(1, 2))
+            attended = grid.pack(attend(queries, keys, values, mask).transpose(1, 2))
         else:
             queries, keys, values = context.grid.spread(projected.view(-1, *project.split)).transpose(1, 3).unbind(2)
-            attended = context.grid.pack(_attention(queries, keys, values, context.mask).transpose(1, 2))
+            attended = context.grid.pack(attend(queries, keys, values, context.mask).transpose(1, 2))
         return _linear(attended.flatten(1), self.output)
 
 
@@ -86,9 +96,9 @@ class Layer(nn.Module):
         self.sentence = Attention(width, heads, parts=1) if sources > 1 else None
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, 4 * width, bias=False),
+            Linear(width, 4 * width),
             nn.ReLU(),
-            nn.Linear(4 * width, width, bias=False),
+            Linear(4 * width, width),
         )
         self.dropout = dropout
 
@@ -102,7 +112,7 @@ class Layer(nn.Module):
 
 def _linear(states: Tensor, layer: Any) -> Tensor:
     """In a step of a few replies, calling each small module would cost as much as its arithmetic."""
-    return states.mm(layer.weight.t())
+    return layer.product(states) if layer.product else states.mm(layer.weight.t())
 
 
 def _normalize(states: Tensor, norm: Any) -> Tensor:
@@ -117,6 +127,12 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -
         return F.scaled_dot_product_attention(query, key, value, mask)
     with sdpa_kernel(_BACKENDS):
         return F.scaled_dot_product_attention(query, key, value, mask)
+
+
+def _exact_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    """In fp64. A batch changes the order of the sums, and 8-bit products would blow that rounding up."""
+    wide = (None if each is None else each.double() for each in (query, key, value, mask))
+    return F.scaled_dot_product_attention(*wide).float()  # type: ignore[arg-type]
 
 
 def first_cache(projected: Sequence[Tensor], rows: int) -> Tensor:

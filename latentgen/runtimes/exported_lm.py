@@ -13,7 +13,14 @@ from latentgen.errors import UserError
 from latentgen.nn.causal_runners import Ids, Packed
 from latentgen.nn.pretrained import merged_weight
 from latentgen.runtimes.exported_runner import Exported, shared_start
-from latentgen.runtimes.sessions import NotExportableError, Runtime, cached_session, open_session, refusing, weight_bits
+from latentgen.runtimes.sessions import (
+    NotExportableError,
+    Runtime,
+    cached_session,
+    open_session,
+    refusing,
+    weight_bits,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +37,7 @@ def exported_runner(
     """
     if runtime == "eager" or (runtime == "auto" and parameters < _LEAST_PARAMETERS):
         return None
-    bits = weight_bits(runtime)
+    bits = None if runtime == "fp32" else weight_bits()
     try:
         return Exported(cached_session([*key, bits], partial(_export, load, bits, probe)), shared_start(probe))
     except NotExportableError as error:

@@ -45,22 +45,20 @@ def choose_runtime(name: str | None, device: torch.device) -> Runtime:
     return known[0] if device.type == "cpu" else "eager"
 
 
-def weight_bits(runtime: Runtime) -> int | None:
-    """None for fp32. An x86 processor without VNNI adds pairs of products in 16 bits, which 8 would overflow."""
-    if runtime == "fp32":
-        return None
+def weight_bits() -> int:
+    """An x86 processor without VNNI adds pairs of products in 16 bits, which 8 would overflow."""
     has = torch.cpu.get_capabilities()
     return 7 if has.get("avx") and not (has.get("avx_vnni") or has.get("avx512_vnni")) else 8
 
 
-def open_session(path: Path) -> Any:
+def open_session(graph: Path | bytes, threads: int | None = None) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+    options.intra_op_num_threads, options.log_severity_level = threads or torch.get_num_threads(), 4
     options.enable_mem_pattern = False  # shapes seldom repeat
     options.add_session_config_entry("session.force_spinning_stop", "1")  # between steps, torch needs the cores
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def cached_session(key: Sequence[Any], export: Callable[[Path], None]) -> Any:

@@ -109,7 +109,7 @@ def test_a_model_that_cannot_be_exported_runs_in_pytorch(language_models, monkey
 
 
 def test_an_export_that_costs_too_much_loss_is_refused(language_models, monkeypatch):
-    monkeypatch.setattr(exported_lm, "weight_bits", lambda runtime: 2)
+    monkeypatch.setattr(exported_lm, "weight_bits", lambda: 2)
     monkeypatch.setattr(exported_lm, "_MOST_LOSS", 1e-4)  # a tiny model is unsure of everything
     with pytest.raises(UserError, match="would raise the loss by"):
         Responder.from_pretrained(language_models.run("llama", "none", **PLAIN)[0], runtime="int8")

@@ -1,1 +1,1 @@
-"""Writing ONNX graphs. Importing these modules takes seconds, and opening a graph needs none of them."""
+"""Writing ONNX graphs. Opening a cached one needs none of these modules, whose libraries are slow to import."""

@@ -10,7 +10,6 @@ from typing import Any
 import onnx_ir as ir
 import onnxscript.optimizer
 import torch
-from onnx_ir.passes.common import RemoveUnusedNodesPass
 from onnx_ir.tensor_adapters import TorchTensor
 from torch import Tensor, nn
 
@@ -33,7 +32,6 @@ def export(
         model, parameters = program.model, dict(module.named_parameters())
         if weight_bits:
             quantize(model, weight, weight_bits)
-        RemoveUnusedNodesPass()(model)
         for name in parameters.keys() & model.graph.initializers.keys():
             model.graph.initializers[name].const_value = _lazily(weight, name, parameters[name].shape)
         onnxscript.optimizer.optimize(model)

@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import onnx_ir as ir
 import torch
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 from scipy.linalg import hadamard
 from torch import Tensor
 
@@ -50,6 +51,7 @@ def quantize(model: ir.Model, weight: Callable[[str], Tensor], weight_bits: int)
         product = tape.op("Mul", [product, row_scale])
         product = tape.op("Add", [product, *bias]) if bias else product
         ir.convenience.replace_nodes_and_values(graph, node, [node], tape.nodes[first:], node.outputs, [product])
+    RemoveUnusedNodesPass()(model)
 
 
 def _matrix_of(node: ir.Node, weight: Callable[[str], Tensor]) -> Tensor | None:

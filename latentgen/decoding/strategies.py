@@ -57,9 +57,18 @@ class Sample:
         return self.top_k is not None or self.top_p < 1
 
     def choose(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
+        if not self.min_p:
+            return self._draw(probs, request, step, common)
+        kept = probs >= (self.min_p * probs.amax(-1, keepdim=True)).clamp_(min=_NEGLIGIBLE)
+        if not probs.is_cpu:
+            return self._draw(probs * kept, request, step, common)
+        kept[:, PAD] = True  # which has no probability, so that there is always a common token
+        tokens = kept.view(torch.uint8).amax(0).nonzero()[:, 0]  # a small part of the vocabulary
+        few = probs.index_select(1, tokens) * kept.index_select(1, tokens)
+        return tokens[self._draw(few, request, step, int((tokens < common).sum()))]
+
+    def _draw(self, probs: Tensor, request: Tensor, step: int, common: int) -> Tensor:
         side, draw = self._draws(request, step)
-        if self.min_p:
-            probs = probs * (probs >= self.min_p * probs.amax(-1, keepdim=True))
         if self._truncates:
             likeliest, tokens = probs.topk(min(self.top_k or probs.shape[1], probs.shape[1]))
             cumulative = self._temper(likeliest, likeliest[:, :1]).cumsum_(-1)

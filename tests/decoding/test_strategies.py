@@ -23,3 +23,12 @@ def test_beams_and_samples_share_a_search_and_each_is_what_it_would_be_alone():
     post = [responder.prompt(Bag(posts[0])).tokens]
     for tokens, log_prob in samples:
         assert responder.model.generator(post, [[tokens]], [()])[: len(tokens)].sum() >= log_prob - 1e-3
+
+
+def test_min_p_draws_what_plain_sampling_does_once_the_unlikely_tokens_are_gone():
+    probs = (4 * torch.randn(200, 300, generator=torch.Generator().manual_seed(1))).softmax(-1)
+    probs[:, 0] = 0
+    kept, requests = probs * (probs >= 0.05 * probs.amax(-1, keepdim=True)), torch.arange(200)
+    for common in (1, 40, 300):
+        drawn = sampling(200, min_p=0.05).choose(probs, requests, 0, common)
+        assert torch.equal(drawn, sampling(200).choose(kept, requests, 0, common))

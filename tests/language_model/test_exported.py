@@ -69,7 +69,8 @@ def test_in_8_bits_its_scores_are_near_the_eager_ones(in_int8):
 def test_in_8_bits_a_posts_drafts_do_not_depend_on_its_batch(in_int8):
     exported = in_int8[2]
     together = decode(exported, POSTS, 1, [()] * len(POSTS), Beam(9))
-    assert together == [decode(exported, [post], 1, [()], Beam(9))[0] for post in POSTS]
+    for post, found in zip(POSTS, together, strict=True):
+        assert dict(found) == pytest.approx(dict(decode(exported, [post], 1, [()], Beam(9))[0]), abs=1e-5)
     assert texts(exported.generate_many(POSTS, 2)) == texts(exported.generate(post, 2) for post in POSTS)
 
 

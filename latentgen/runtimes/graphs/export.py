@@ -9,11 +9,27 @@ from typing import Any
 
 import onnx_ir as ir
 import onnxscript.optimizer
+import onnxscript.rewriter
 import torch
 from onnx_ir.tensor_adapters import TorchTensor
 from torch import Tensor, nn
 
 from latentgen.runtimes.graphs.int8 import quantize
+
+
+def _rms_norm(op: Any, states: ir.Value, axes: ir.Value, epsilon: ir.Value, weight: ir.Value) -> ir.Value:
+    variance = op.ReduceMean(op.Pow(states, 2.0), axes, _allow_other_attributes=True)
+    return op.Mul(weight, op.Mul(states, op.Reciprocal(op.Sqrt(op.Add(variance, epsilon)))))
+
+
+def _fused(op: Any, states: ir.Value, axes: ir.Value, epsilon: ir.Value, weight: ir.Value) -> ir.Value | None:
+    axis, added = map(ir.convenience.get_const_tensor, (axes, epsilon))
+    if axis is None or added is None or axis.numpy().tolist() != [-1] or len(weight.shape or ()) != 1:
+        return None
+    return op.SimplifiedLayerNormalization(states, weight, axis=-1, epsilon=added.numpy().item(), stash_type=1)
+
+
+_FUSED_RMS_NORM = onnxscript.rewriter.pattern.RewriteRule(_rms_norm, _fused)  # one operation for seven
 
 
 def export(
@@ -35,6 +51,7 @@ def export(
         for name in parameters.keys() & model.graph.initializers.keys():
             model.graph.initializers[name].const_value = _lazily(weight, name, parameters[name].shape)
         onnxscript.optimizer.optimize(model)
+        onnxscript.rewriter.rewrite(model, [_FUSED_RMS_NORM])
         model.metadata_props.update(metadata or {})
         ir.save(model, path, external_data=f"{path.name}.data")
 

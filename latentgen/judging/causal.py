@@ -10,11 +10,16 @@ from torch.nn import functional as F
 
 from latentgen.errors import UserError
 from latentgen.judging.packing import Group, Segment, pack
+from latentgen.nn.embedding import version_of
 from latentgen.nn.pretrained import load_pretrained
+from latentgen.runtimes.exported_lm import exported_runner
+from latentgen.runtimes.exported_runner import Exported
+from latentgen.runtimes.sessions import choose_runtime, weight_bits
 
 _TURNS, _POST_TOKENS, _REPLY_TOKENS = 3, 80, 48
 _NO_POST = "A: ...\nB:"
 _OPENING_TOKENS = 4
+_PROBE = "A: Do you like jazz?\nB: Only when it is played live.", "B: My order is late.\nA: I am sorry. Let me check."
 
 
 class CausalModel:
@@ -28,6 +33,8 @@ class CausalModel:
         "blandness": -3.131,
     }
     FLUENCY: ClassVar = {"intercept": 42.273, "likelihood_alone": 4.728, "commonness": -3.294}
+    variant = ""  # for the signature
+    _exported: Exported | None = None
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._tokenizer = load_pretrained("AutoTokenizer", str(folder), "judge")
@@ -40,6 +47,13 @@ class CausalModel:
             raise UserError(
                 f"judge={folder} cannot judge: it must be a BERT, or a causal language model that takes position ids "
                 "and an attention mask, as Llama, Qwen and GPT-2 do."
+            )
+        if choose_runtime(None, device) == "int8":  # only on request, as its scores differ from one CPU to another
+            probe = [self._start + self._ids(text) for text in _PROBE]
+            key = [str(folder.resolve()), version_of(str(folder))]
+            self._exported, self.variant = (
+                exported_runner("int8", 0, key, lambda: self._model, probe),
+                f"-int{weight_bits()}",
             )
 
     def features(
@@ -84,6 +98,9 @@ class CausalModel:
 
     def _log_probs(self, groups: Sequence[Group]) -> Iterator[Tensor]:
         """Of each token of each reply."""
+        return self._packed_log_probs(groups) if self._exported is None else _exported_log_probs(self._exported, groups)
+
+    def _packed_log_probs(self, groups: Sequence[Group]) -> Iterator[Tensor]:
         for row in pack(groups, causal=True, device=self._model.device):
             before = [i for reply, end in zip(row.suffixes, row.prefix_ends, strict=True) for i in (end, *reply[:-1])]
             logits = self._model(
@@ -95,6 +112,13 @@ class CausalModel:
             ).logits[0]
             targets = row.ids[0, [i for reply in row.suffixes for i in reply]]
             yield from (-F.cross_entropy(logits, targets, reduction="none")).cpu().split(list(map(len, row.suffixes)))
+
+
+def _exported_log_probs(runner: Exported, groups: Sequence[Group]) -> Iterator[Tensor]:
+    for prefix, suffixes in (group for group in groups if group.suffixes):
+        replies = [suffix.ids for suffix in suffixes]
+        for logits, reply in zip(runner.logits_apart(prefix.ids, replies), replies, strict=True):
+            yield -F.cross_entropy(logits, torch.tensor(reply), reduction="none")
 
 
 def _transcript(turns: Sequence[str]) -> str:

@@ -31,6 +31,8 @@ class NextSentenceModel:
     }
     FLUENCY: ClassVar = {"intercept": 3.654, "likelihood_alone": 1.296, "inverse_length": 12.108}
 
+    variant = ""
+
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._tokenizer = load_pretrained("AutoTokenizer", str(folder), "judge")
         model, loaded = load_pretrained(

@@ -4,7 +4,7 @@ A token is read once, however many drafts share it, and its keys and values then
 A draft is only the list of its slots, so a beam search moves no keys. Finished drafts are not read at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from latentgen.nn.prefix_tree import PrefixTree
 # least change of rounding would let a post's samples depend on the other posts in its batch.
 _CELLS, _SLOTS = 8, 32
 _STEPS_ALLOCATED = 6  # at a time, for every draft
+_APART = 16  # replies at a time
 _CPU = torch.device("cpu")
 
 
@@ -98,6 +99,23 @@ class Exported:
         tree, paths = PrefixTree.of([sequence[shared:] for sequence in sequences], _CPU)
         nodes = chain.from_iterable(path[-count:] for path, count in zip(paths, counts, strict=True))
         return torch.from_numpy(self._read(tree, list(nodes), shared).logits)
+
+    def logits_apart(self, prompt: Ids, replies: Sequence[Ids]) -> Iterator[Tensor]:
+        """Those before each token of each reply. Every reply has a cache to itself, so the others do not affect it."""
+        shared = self._shared([prompt[:-1]])
+        read = self._read(PrefixTree.of([prompt[shared:]], _CPU)[0], [0], shared)
+        prompted = self.start.copy([0], len(self.opening) + len(prompt))
+        prompted.used[0] = shared
+        prompted.append(0, read.keys, read.values, 0, len(prompt) - shared - 1)
+        for first in range(0, len(replies), _APART):
+            rows = [[prompt[-1], *reply[:-1]] for reply in replies[first : first + _APART]]
+            kept, lengths = prompted.copy([0] * len(rows), len(prompt)), np.array(list(map(len, rows)))
+            cells = _round_up(lengths.max(), _CELLS)
+            row, cell = (np.arange(cells) < lengths[:, None]).nonzero()
+            before = np.broadcast_to(np.arange(kept.slots) < kept.used[0], (cells, kept.slots))
+            sees = np.tile(np.hstack([before, np.tri(cells, dtype=bool)]), (len(rows), 1, 1))
+            tokens = np.concatenate(rows), kept.used[0] + cell, np.arange(len(row)), row * cells + cell
+            yield from torch.from_numpy(self._run(*tokens, sees, kept).logits).split(lengths.tolist())
 
     def inputs(self, prompts: Sequence[Ids], counts: Sequence[int]) -> list[list[Ids]]:
         remaining = iter(prompts)

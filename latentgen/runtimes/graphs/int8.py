@@ -7,6 +7,7 @@ huge activations over their neighbours (Ashkboos et al., 2024, QuaRot).
 
 from collections.abc import Callable
 from functools import cache
+from math import gcd
 
 import numpy as np
 import onnx_ir as ir
@@ -16,7 +17,6 @@ from scipy.linalg import hadamard
 from torch import Tensor
 
 _BLOCK = 32
-_ROTATION = (hadamard(_BLOCK) / _BLOCK**0.5).astype(np.float32)
 _TOP, _ZERO = 127, 128
 _TINY = 1e-20  # the scale of a row of zeros
 
@@ -31,21 +31,22 @@ def quantize(model: ir.Model, weight: Callable[[str], Tensor], weight_bits: int)
         graph.register_initializer(made)
         return made
 
-    rotation, blocks, last = map(constant, (_ROTATION, np.array([-1, _BLOCK]), np.array([-1])))
+    last = constant(np.array([-1]))
     step, zero, tiny = map(constant, (np.array(1 / _TOP, "f"), np.array(_ZERO, np.uint8), np.array(_TINY, "f")))
 
     @cache
-    def activations(states: ir.Value) -> tuple[ir.Value, ir.Value]:
+    def activations(states: ir.Value, width: int) -> tuple[ir.Value, ir.Value]:
+        rotation, blocks = constant(block := _rotation(width)), constant(np.array([-1, len(block)]))
         rotated = tape.op("MatMul", [tape.op("Reshape", [states, blocks]), rotation])
         rotated = tape.op("Reshape", [rotated, tape.op("Shape", [states])])
         scale = tape.op("Add", [tape.op("ReduceMax", [tape.op("Abs", [rotated]), last]), tiny])
         return tape.op("QuantizeLinear", [tape.op("Div", [rotated, scale]), step, zero]), scale
 
     for node in list(graph):
-        if (matrix := _matrix_of(node, weight)) is None or len(matrix) % _BLOCK:
+        if (matrix := _matrix_of(node, weight)) is None:
             continue
         first, (states, _, *bias) = len(tape.nodes), node.inputs
-        integers, row_scale = activations(states)
+        integers, row_scale = activations(states, len(matrix))
         columns, column_scale = map(constant, _quantized(matrix, weight_bits))
         product = tape.op("MatMulIntegerToFloat", [integers, columns, step, column_scale, zero], domain="com.microsoft")
         product = tape.op("Mul", [product, row_scale])
@@ -67,7 +68,13 @@ def _matrix_of(node: ir.Node, weight: Callable[[str], Tensor]) -> Tensor | None:
     return matrix.T if transposed else matrix
 
 
+def _rotation(width: int) -> np.ndarray:
+    size = gcd(width, _BLOCK)
+    return (hadamard(size) / size**0.5).astype(np.float32)
+
+
 def _quantized(matrix: Tensor, bits: int) -> tuple[np.ndarray, np.ndarray]:
-    rotated = (matrix.T.reshape(-1, _BLOCK) @ torch.from_numpy(_ROTATION)).view(matrix.T.shape)
+    rotation = torch.from_numpy(_rotation(len(matrix)))
+    rotated = (matrix.T.reshape(-1, len(rotation)) @ rotation).view(matrix.T.shape)
     scale = (torch.linalg.vector_norm(rotated, torch.inf, dim=1) + _TINY) / (2 ** (bits - 1) - 1)
     return rotated.div_(scale[:, None]).round_().to(torch.int8).T.contiguous().numpy(), scale.numpy()

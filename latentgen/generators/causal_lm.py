@@ -214,8 +214,11 @@ class CausalLMGenerator(Generator):
         return self.tokenizer.with_examples(post, examples, self.settings.max_post_pieces)
 
     def calibrate(self, dev_loss: float) -> None:
-        """Tuned on chat that it cannot predict, a large model or a chat model writes worse than it did untuned."""
-        if self._is_calibrated:
+        """Tuned on chat that it cannot predict, a large model or a chat model writes worse than it did untuned.
+
+        One that reads its latent keeps the whole adapter, which is what has learned to.
+        """
+        if self._is_calibrated and self.latent.form in (None, "tags"):
             self.adapter_weight.fill_(np.interp(dev_loss, *_ADAPTER_WEIGHT_BY_LOSS))
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:

@@ -178,6 +178,18 @@ def test_a_chat_model_answers_with_little_of_an_adapter_that_predicts_badly(lang
     assert torch.equal(answering, load_model(folder).generator(*pair)) == (weight == 1)
 
 
+@pytest.mark.parametrize("latent, weight", [("pos-sample", 0.55), ("sentence", 1.0)])
+def test_a_large_model_follows_its_dev_loss_unless_it_must_read_its_latent(
+    language_models, monkeypatch, latent, weight
+):
+    generator = load_model(language_models.run(latent=latent)[0]).generator
+    generator.calibrate(1.8)
+    assert generator.adapter_weight == 1
+    monkeypatch.setitem(generator.architecture, "parameters", 2e9)
+    generator.calibrate(1.8)
+    assert float(generator.adapter_weight) == pytest.approx(weight)
+
+
 def test_an_example_that_is_not_near_enough_is_not_read(language_models):
     generator = language_models.plain("qwen2", "zh")[1].model.generator
     far, near = (Pair("喝茶吗", "好", similarity, None) for similarity in (0.8, 0.9))

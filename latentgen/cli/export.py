@@ -14,5 +14,5 @@ def export(
     from latentgen.storage.folder import empty_folder
 
     empty_folder(folder)  # before a large base is loaded
-    Responder.from_pretrained(model).export(folder, with_pairs=with_pairs)
+    Responder.from_pretrained(model, runtime="eager").export(folder, with_pairs=with_pairs)
     print(f"Exported to {folder}. Its README.md shows how to use it.", file=sys.stderr)

@@ -1,7 +1,6 @@
 """A pretrained decoder-only language model as the generator, tuned by LoRA or in full."""
 
 import hashlib
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import PurePath
@@ -15,31 +14,24 @@ from torch.nn import functional as F
 from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
-from latentgen.errors import UserError
-from latentgen.files.cache import cached_array
 from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
-from latentgen.generators.base_model import SETTING
 from latentgen.generators.causal_defaults import LARGE, causal_defaults
-from latentgen.generators.lora import adapted_layers, weigh_adapter, with_adapter
+from latentgen.generators.lora import weigh_adapter, with_adapter
 from latentgen.generators.standalone import Standalone, greedy_generation, merged_weights
-from latentgen.nn.causal_runners import Packed, Unpacked, can_be_packed
+from latentgen.nn.causal_runners import Packed, Unpacked
 from latentgen.nn.packing import Sequences
-from latentgen.nn.pretrained import architecture_of, build_untrained, causal_skeleton, load_pretrained, tokenizer_json
+from latentgen.nn.pretrained import build_untrained
 from latentgen.runtimes.base import FullDistribution
 from latentgen.runtimes.exported_lm import exported_runner
 from latentgen.runtimes.exported_runner import Exported
 from latentgen.runtimes.sessions import Runtime
 from latentgen.text.chat_template import chat_template
-from latentgen.text.dialogue_tokenizer import DialogueTokenizer, chat_frame
-from latentgen.text.tokenizer import END, RESERVED, START, Tokens, check_coverage
-
-logger = logging.getLogger(__name__)
+from latentgen.text.dialogue_tokenizer import DialogueTokenizer
+from latentgen.text.tokenizer import END, RESERVED, START, Tokens
 
 _ROW_TOKENS, _ROW_TOKENS_ON_GPU = 320, 2048  # in a longer row, attention would cost more than packing gains
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
-_LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
-_MOST_TOKENS_PER_CHARACTER = 3.0  # a language model has learned to spell in bytes
 _ADAPTER_WEIGHT_BY_LOSS = (1.5, 2.1), (1.0, 0.1)  # dev losses, and the weights at them
 _PROBES = {  # by the gap between words: posts and replies that an export is checked on
     " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
@@ -75,8 +67,7 @@ class CausalLMGenerator(Generator):
         self.exported: Exported | None = None
         self._weights: dict[str, Tensor] = {}  # that wait for it
         self.register_load_state_dict_pre_hook(_hold_weights)
-        stored = architecture["config"]
-        self.width, self.positions = cached_array("sizes", [stored], lambda: _sizes(stored)).tolist()
+        self.width, self.positions = base_model.width_and_positions(architecture["config"])
         self.most_tokens = self.positions // 3
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
         self.register_buffer("adapter_weight", torch.tensor(1.0), persistent=self._is_calibrated)
@@ -87,42 +78,11 @@ class CausalLMGenerator(Generator):
 
     @classmethod
     def accepts(cls, settings: GeneratorConfig) -> bool:
-        if not settings.base:
-            return False
-        import transformers
-
-        config = load_pretrained("AutoConfig", settings.base, SETTING)
-        is_encoder = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
-            config, "is_decoder", False
-        )
-        return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not is_encoder
+        return bool(settings.base and base_model.is_causal(settings.base))
 
     @classmethod
     def open(cls, settings: GeneratorConfig, replies: Sequence[str], machine: Machine) -> Origin:
-        """A base that is too large, or whose tokeniser does not suit, is refused before its weights are fetched."""
-        name = settings.base or ""
-        config = load_pretrained("AutoConfig", name, SETTING)
-        (base, revision), stored = base_model.locate(name), architecture_of(config.to_dict())
-        parameters = base_model.count_parameters(stored)
-        size = parameters * (config.dtype or torch.float32).itemsize
-        state = "to download" if base_model.needs_download(base, revision) else "already on this machine"
-        logger.info("The base model is %s: %s parameters, %.1f GB %s.", name, f"{parameters:,}", size / 1e9, state)
-        base_model.check_memory(name, parameters, not settings.lora_rank, *machine)
-        loaded = load_pretrained("AutoTokenizer", name, SETTING, revision=revision)
-        tokenizer = DialogueTokenizer(tokenizer_json(loaded, name, SETTING), frame=chat_frame(loaded))
-        check_coverage(tokenizer, replies, name, "Choose a model for this language.", _MOST_TOKENS_PER_CHARACTER)
-        model = load_pretrained("AutoModelForCausalLM", name, SETTING, revision=revision, dtype="auto")
-        eos = [model.generation_config.eos_token_id, loaded.eos_token_id]
-        eos = [token for ids in eos if ids is not None for token in ([ids] if isinstance(ids, int) else ids)]
-        eos = [token for token in eos if token < model.get_input_embeddings().num_embeddings]
-        if not eos and not tokenizer.line_breaks:
-            raise UserError(f"{SETTING}={name} has no token to end a reply with.")
-        architecture: dict[str, Any] = {"base": base, "revision": revision, "checksum": base_model.checksum(model)}
-        architecture |= {"parameters": parameters, "bytes": size, "eos": eos}
-        architecture |= {"packs": can_be_packed(model), "config": stored}
-        if not settings.lora_rank:
-            return Origin(tokenizer, architecture, model.float())
-        return Origin(tokenizer, architecture | {"adapted": adapted_layers(model)})
+        return base_model.open_base(settings, replies, machine)
 
     @classmethod
     def defaults(cls, config: Config, origin: Origin, workload: Workload, form: LatentForm | None) -> Choices:
@@ -171,9 +131,7 @@ class CausalLMGenerator(Generator):
     def use_runtime(self, runtime: Runtime) -> bool:
         if runtime != "eager" and self.architecture["packs"]:
             key = [self.architecture["checksum"], self.architecture["config"], self._share, _digest(self._weights)]
-            self.exported = exported_runner(
-                runtime, self.size, key, lambda: weigh_adapter(self._build(), self._share), self._probe()
-            )
+            self.exported = exported_runner(runtime, self.size, key, self._build_to_answer, self._probe())
         if not self.exported:
             self.load_modules()
         return bool(self.exported)
@@ -202,6 +160,7 @@ class CausalLMGenerator(Generator):
 
     def standalone(self, reads_context: bool) -> Standalone:
         self.load_modules()
+        weigh_adapter(self.model, self._share)
         config, ends, closing = self.model.config, self.ends.tolist(), self.closes[RESERVED:].nonzero()[:, 0].tolist()
         generation = greedy_generation(self.tokenizer, ends, config.get_text_config().vocab_size)
         generation |= {"eos_token_id": ends + closing, "pad_token_id": ends[0]}
@@ -278,6 +237,9 @@ class CausalLMGenerator(Generator):
             model.load_state_dict({name: own[name] for name in _unstored(model)} | self._weights)
         return model.train(self.training)
 
+    def _build_to_answer(self) -> Any:
+        return weigh_adapter(self._build(), self._share)
+
     def _prompts(self, posts: Sequence[Tokens], counts: Iterable[int], latents: Sequence[Latent]) -> list[Tokens]:
         notes = (self.latent.as_text(latent) if latent and self.reads_latent else "" for latent in latents)
         repeated = (tuple(post) for post, count in zip(posts, counts, strict=True) for _ in range(count))
@@ -315,14 +277,6 @@ def _unstored(model: Any) -> set[str]:
 
 def _digest(weights: Mapping[str, Tensor]) -> list[str]:
     return [hashlib.sha256(weights[name].float().numpy().data).hexdigest() for name in sorted(weights)]
-
-
-def _sizes(config: dict[str, Any]) -> np.ndarray:
-    """The width, and the positions that a packed row may use: its mask knows no window."""
-    model = causal_skeleton(config)
-    text = model.config.get_text_config()
-    limits = (getattr(text, name, None) for name in ("max_position_embeddings", "sliding_window"))
-    return np.array([model.get_input_embeddings().embedding_dim, min([_LONGEST_SEQUENCE, *filter(None, limits)])])
 
 
 def _joined(prompt: Tokens, reply: Tokens) -> list[int]:

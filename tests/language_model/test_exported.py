@@ -81,6 +81,13 @@ def test_an_exported_model_is_saved_whole(in_int8, tmp_path):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
 
 
+def test_it_gives_transformers_the_same_share_of_its_adapter_as_the_eager_model(language_models, tmp_path):
+    folder, eager = language_models.run("qwen2", "none", "zh", **{"generator.adapter_weight": None})
+    eager.export(tmp_path / "a")
+    Responder.from_pretrained(folder, runtime="int8").export(tmp_path / "b")
+    assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in "ab"}) == 1
+
+
 def test_once_exported_it_answers_without_transformers_and_leaves_its_folder_alone(in_int8):
     folder = in_int8[0]
     before = sorted(folder.rglob("*"))

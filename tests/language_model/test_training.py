@@ -59,9 +59,9 @@ def test_the_default_base_is_the_languages(defaults, tmp_path, monkeypatch, lang
 
 
 def test_a_base_that_cannot_fit_is_refused_before_its_weights_are_loaded(language_models, tmp_path, monkeypatch):
-    loaded, load = [], causal_lm.load_pretrained
+    loaded, load = [], base_model.load_pretrained
     monkeypatch.setattr(
-        causal_lm, "load_pretrained", lambda kind, *rest, **more: loaded.append(kind) or load(kind, *rest, **more)
+        base_model, "load_pretrained", lambda kind, *rest, **more: loaded.append(kind) or load(kind, *rest, **more)
     )
     monkeypatch.setattr(base_model, "available_memory", lambda device: 1000)
     with pytest.raises(UserError, match=r"(?s)GB of memory.*configs/fast\.yaml.*--pretrained none"):

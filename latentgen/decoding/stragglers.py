@@ -13,7 +13,7 @@ _GRACE = 4  # steps
 
 
 class Stragglers:
-    """A `Constraint`. When few of a post's drafts are still going, they have as long again to end."""
+    """A `Constraint`. If few of a post's drafts are going at some step, they must end by about twice that step."""
 
     def __init__(self, counts: Sequence[int], width: int, device: torch.device) -> None:
         """Each post has so many requests, of `width` rows each."""

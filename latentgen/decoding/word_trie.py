@@ -98,7 +98,8 @@ def trie_of(
     tokenizer: DialogueTokenizer, language: Language, lexicon: Lexicon, tag: Callable[[str], Tagged]
 ) -> WordTrie:
     """It takes seconds to make, so it is cached on disk too, unless its tags are the corpus's own."""
-    key = [tokenizer.to_json(), language.name, language.tagger, lexicon.counts, code_digest("text", "decoding")]
+    key = [tokenizer.to_json(), language.name, language.tagger, language.whole_spans, lexicon.counts]
+    key += [code_digest("text", "decoding")]
     key += map(version, ("jieba", "rjieba", "textblob", "wordfreq"))
 
     def make() -> pa.Table:

@@ -9,7 +9,8 @@ from latentgen.errors import UserError
 
 # Torch's CPU and MPS allocators raise a plain RuntimeError, and safetensors passes on the system's words.
 _NO_MEMORY = re.compile(
-    r"(can't|cannot) allocate memory|out of memory|not enough memory|bad_alloc|paging file is too small", re.IGNORECASE
+    r"(can't|cannot|failed to) allocate memory|out of memory|not enough memory|bad_alloc|paging file is too small",
+    re.IGNORECASE,
 )
 
 
@@ -19,7 +20,8 @@ def is_out_of_memory(error: BaseException) -> bool:
         return True
     if isinstance(error, OSError) and error.errno == errno.ENOMEM:
         return True
-    if isinstance(error, RuntimeError | OSError) and _NO_MEMORY.search(str(error)):
+    is_native = isinstance(error, RuntimeError | OSError) or type(error).__module__.startswith("onnxruntime")
+    if is_native and _NO_MEMORY.search(str(error)):
         return True
     return error.__cause__ is not None and is_out_of_memory(error.__cause__)
 

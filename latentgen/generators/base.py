@@ -123,9 +123,6 @@ class Generator(nn.Module, Decoder, ABC):
         """Get ready to answer with the stored weights. Returns whether it will do so by an exported graph."""
         return False
 
-    def load_modules(self) -> None:
-        """Load the torch modules, which an exported generator needs only to be saved or trained."""
-
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Cast any weights that are not kept in fp32."""
 
@@ -163,7 +160,7 @@ class Generator(nn.Module, Decoder, ABC):
 
     @property
     def size(self) -> int:
-        """In weights."""
+        """The number of parameters."""
         return sum(parameter.numel() for parameter in self.parameters())
 
     @property

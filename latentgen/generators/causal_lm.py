@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from latentgen.candidate import Latent, LatentForm, Pair
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
+from latentgen.errors import UserError
 from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
 from latentgen.generators.causal_defaults import LARGE, causal_defaults
@@ -63,10 +64,11 @@ class CausalLMGenerator(Generator):
         if self.rank:
             self.needed_base = architecture["base"]
         self.architecture = architecture
-        self.model: Any = None  # until `load_modules`, which an exported model does without
+        self.model: Any = None  # until `_load_model`, which an exported model does without
         self.exported: Exported | None = None
-        self._weights: dict[str, Tensor] = {}  # that wait for it
+        self._weights: dict[str, Tensor] | None = None  # that were loaded, held until `model` is built
         self.register_load_state_dict_pre_hook(_hold_weights)
+        self.register_state_dict_post_hook(_add_held_weights)
         self.width, self.positions = base_model.width_and_positions(architecture["config"])
         self.most_tokens = self.positions // 3
         ends = sorted({*tokenizer.line_breaks, *architecture["eos"]})
@@ -129,22 +131,29 @@ class CausalLMGenerator(Generator):
         self.model = origin.model or self._build()
 
     def use_runtime(self, runtime: Runtime) -> bool:
+        if runtime in ("int8", "fp32") and not self.architecture["packs"]:
+            raise UserError(f"This model cannot run as {runtime}, since its attention takes no mask.")
         if runtime != "eager" and self.architecture["packs"]:
-            key = [self.architecture["checksum"], self.architecture["config"], self._share, _digest(self._weights)]
+            key = [
+                self.architecture["checksum"],
+                self.architecture["config"],
+                self._share,
+                _digest(self._weights or {}),
+            ]
             self.exported = exported_runner(runtime, self.size, key, self._build_to_answer, self._probe())
         if not self.exported:
-            self.load_modules()
+            self._load_model()
         return bool(self.exported)
 
-    def load_modules(self) -> None:
+    def _load_model(self) -> None:
         if self.model is None:
-            self.model, self._weights = self._build(), {}
+            self.model, self._weights = self._build(), None
 
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Only the frozen base is cast, and one that is stored in fp32 answers in fp32. The adapter is weighted."""
         if self.exported and not training:
             return
-        self.load_modules()
+        self._load_model()
         self.exported = None
         for weight in self.model.parameters():
             if not weight.requires_grad and (training or weight.dtype != torch.float32):
@@ -159,7 +168,7 @@ class CausalLMGenerator(Generator):
         return set() if self.model is None else {f"model.{name}" for name in _unstored(self.model)}
 
     def standalone(self, reads_context: bool) -> Standalone:
-        self.load_modules()
+        self._load_model()
         weigh_adapter(self.model, self._share)
         config, ends, closing = self.model.config, self.ends.tolist(), self.closes[RESERVED:].nonzero()[:, 0].tolist()
         generation = greedy_generation(self.tokenizer, ends, config.get_text_config().vocab_size)
@@ -175,7 +184,7 @@ class CausalLMGenerator(Generator):
     def calibrate(self, dev_loss: float) -> None:
         """Tuned on chat that it cannot predict, a large model or a chat model writes worse than it did untuned.
 
-        One that reads its latent keeps the whole adapter, which is what has learned to.
+        One that reads its latent keeps the whole adapter, because only the adapter has learned to read it.
         """
         if self._is_calibrated and self.latent.form in (None, "tags"):
             self.adapter_weight.fill_(np.interp(dev_loss, *_ADAPTER_WEIGHT_BY_LOSS))
@@ -227,12 +236,12 @@ class CausalLMGenerator(Generator):
         return [sequence[: self.positions] for sequence in sequences]
 
     def _build(self) -> Any:
-        """The `transformers` model, with the weights that wait for it."""
+        """The `transformers` model, with any held weights."""
         if self.rank:
             model = with_adapter(base_model.load_base(self.architecture), self.rank, self.architecture["adapted"])
         else:
             model = build_untrained("AutoModelForCausalLM", self.architecture["config"])
-        if self._weights:
+        if self._weights is not None:
             own = model.state_dict()
             model.load_state_dict({name: own[name] for name in _unstored(model)} | self._weights)
         return model.train(self.training)
@@ -269,6 +278,10 @@ def _hold_weights(generator: CausalLMGenerator, weights: dict[str, Tensor], pref
     if generator.model is None:
         names = [name for name in weights if name.startswith(f"{prefix}model.")]
         generator._weights = {name.removeprefix(f"{prefix}model."): weights.pop(name).clone() for name in names}
+
+
+def _add_held_weights(generator: CausalLMGenerator, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    weights.update({f"{prefix}model.{name}": weight for name, weight in (generator._weights or {}).items()})
 
 
 def _unstored(model: Any) -> set[str]:

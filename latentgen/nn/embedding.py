@@ -50,7 +50,9 @@ def embed_now(texts: Sequence[str], encoder: str, device: torch.device) -> np.nd
 
 def version_of(encoder: str) -> Files | str | None:
     """What changes when the encoder does: a folder's files, or the revision of a download."""
-    return _files_of(encoder) if local_path(encoder).is_dir() else cached_revision(encoder)
+    return (
+        _files_of(encoder) if (path := local_path(encoder)).is_dir() or path.is_absolute() else cached_revision(encoder)
+    )
 
 
 def _files_of(encoder: str) -> Files:

@@ -43,6 +43,8 @@ class ExportedEncoder:
 
 def exported_encoder(name: str) -> ExportedEncoder | None:
     """None for one that cannot be exported, such as one with a prompt of its own. PyTorch then runs it."""
+    if version_of(name) is None:  # fetch it first, so that the export is kept under its revision
+        embed_now(["a"], name, _CPU)
     try:
         return ExportedEncoder(cached_session([name, version_of(name)], partial(_export, name)))
     except NotExportableError as error:

@@ -20,6 +20,7 @@ from latentgen.nn.prefix_tree import PrefixTree
 # least change of rounding would let a post's samples depend on the other posts in its batch.
 _CELLS, _SLOTS = 8, 32
 _STEPS_ALLOCATED = 6  # at a time, for every draft
+_FINISHED = -1  # in the place of a slot
 _APART = 16  # replies at a time
 _CPU = torch.device("cpu")
 
@@ -60,7 +61,7 @@ class Store:
         self.cache, self.posts = cache, np.arange(len(cache.used))
 
     def make_room(self, posts: np.ndarray, counts: np.ndarray) -> None:
-        """For so many more tokens of each of these posts, which are all that go on."""
+        """For so many more tokens of each of these posts. The others are finished, and may be dropped."""
         places = self.posts.searchsorted(posts)
         used = self.cache.used[places]
         if (used + counts).max() > self.cache.slots or 2 * len(posts) <= len(self.posts):
@@ -101,7 +102,7 @@ class Exported:
         return torch.from_numpy(self._read(tree, list(nodes), shared).logits)
 
     def logits_apart(self, prompt: Ids, replies: Sequence[Ids]) -> Iterator[Tensor]:
-        """Those before each token of each reply. Every reply has a cache to itself, so the others do not affect it."""
+        """The logits before each token of each reply. Each has a cache to itself, so the others do not affect it."""
         shared = self._shared([prompt[:-1]])
         read = self._read(PrefixTree.of([prompt[shared:]], _CPU)[0], [0], shared)
         prompted = self.start.copy([0], len(self.opening) + len(prompt))
@@ -142,10 +143,10 @@ class Exported:
 
     def step(self, ids: Tensor, cache: Tensor, memory: Memory) -> Tensor:
         """In the place of keys and values, `cache` [steps, 1, R] has the slots of each row's tokens."""
-        slots, store, going = cache[:, 0].numpy(), memory.store, np.flatnonzero(ids.numpy() >= 0)
-        if not len(going):
+        slots, store = cache[:, 0].numpy(), memory.store
+        slots[-1], parents = _FINISHED, slots[-2] if len(slots) > 1 else memory.last
+        if not len(going := np.flatnonzero((ids.numpy() >= 0) & (parents != _FINISHED))):
             return torch.zeros(len(ids), self.session.get_outputs()[0].shape[1])
-        parents = slots[-2] if len(slots) > 1 else memory.last
         tokens = np.stack([memory.post, parents, ids.numpy()], axis=1)[going]
         _, first, token_of = np.unique(tokens, axis=0, return_index=True, return_inverse=True)
         rows = going[first]
@@ -162,7 +163,6 @@ class Exported:
         positions, every = memory.position[rows] + len(slots), np.arange(len(rows))
         read = self._run(ids.numpy()[rows], positions, every, place * cells + cell, sees, kept)
 
-        slots[-1] = 0
         slots[-1, going] = (kept.used[place] + cell)[token_of]
         for each, count in zip(place[starts], counts, strict=True):
             kept.append(each, read.keys, read.values, each, count)

@@ -1,11 +1,10 @@
 """Exported graphs: which precision they take, and the cache that they are kept in."""
 
-import logging
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -13,13 +12,14 @@ import torch
 from filelock import FileLock, Timeout
 
 from latentgen.errors import UserError
+from latentgen.files.atomic import PARTIAL_SUFFIX, write_atomically
 from latentgen.files.cache import cache_path, code_digest
-
-logger = logging.getLogger(__name__)
+from latentgen.files.resource_errors import is_out_of_memory
 
 Runtime = Literal["auto", "eager", "fp32", "int8"]
 _GRAPH, _REFUSAL = "graph.onnx", "refusal.txt"
 _MOST_CACHED_BYTES = 12e9
+_LIBRARIES = "latentgen", "onnxruntime", "onnxscript", "torch", "transformers"
 
 
 class NotExportableError(Exception):
@@ -28,12 +28,14 @@ class NotExportableError(Exception):
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """Take any failure for a model that cannot be exported, unless it is the machine's, which may pass."""
+    """Turn a failure into `NotExportableError`, unless it may be temporary, as a lack of room or of a package is."""
     try:
         yield
-    except (OSError, MemoryError):
+    except (OSError, ImportError, UserError):
         raise
     except Exception as error:  # each family fails in its own way
+        if is_out_of_memory(error):
+            raise MemoryError(str(error)) from error
         raise NotExportableError(str(error.__cause__ or error).strip().partition("\n")[0]) from error
 
 
@@ -46,7 +48,7 @@ def choose_runtime(name: str | None, device: torch.device) -> Runtime:
 
 
 def weight_bits() -> int:
-    """An x86 processor without VNNI adds pairs of products in 16 bits, which 8 would overflow."""
+    """An x86 processor without VNNI adds pairs of products in 16 bits, which 8-bit weights would overflow."""
     has = torch.cpu.get_capabilities()
     return 7 if has.get("avx") and not (has.get("avx_vnni") or has.get("avx512_vnni")) else 8
 
@@ -63,20 +65,32 @@ def open_session(graph: Path | bytes, threads: int | None = None) -> Any:
 
 def cached_session(key: Sequence[Any], export: Callable[[Path], None]) -> Any:
     """Open the graph that `export` writes. It is called once for a `key`, and its refusal is remembered too."""
-    folder = cache_path("exported", [*key, code_digest("runtimes/graphs")], "")
+    folder = cache_path("exported", [*key, code_digest("runtimes"), *map(version, _LIBRARIES)], "")
     try:
+        if session := _stored(folder):  # with no lock, so that a read-only cache works
+            return session
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _lock(folder):
-            with suppress(Exception):  # absent or damaged; onnxruntime's errors share no base
-                os.utime(folder)
-                return open_session(folder / _GRAPH)
-            if not (folder / _REFUSAL).is_file():
-                _fill(folder, export)
-            if (folder / _REFUSAL).is_file():
-                raise NotExportableError((folder / _REFUSAL).read_text("utf-8"))
-            return open_session(folder / _GRAPH)
+            if session := _stored(folder):  # another process has just made it
+                return session
+            _fill(folder, export)
+            _evict(folder)
+            return _stored(folder) or open_session(folder / _GRAPH)
     except OSError as error:
         raise NotExportableError(f"{error}. Set LATENTGEN_CACHE to a folder with room") from None
+
+
+def _stored(folder: Path) -> Any:
+    """None if the export is absent or damaged."""
+    if (folder / _REFUSAL).is_file():
+        raise NotExportableError(f"{(folder / _REFUSAL).read_text('utf-8')}. Delete {folder} to try again")
+    if not (folder / _GRAPH).is_file():
+        return None
+    with suppress(OSError):
+        os.utime(folder)
+    with suppress(NotExportableError), refusing():
+        return open_session(folder / _GRAPH)
+    return None
 
 
 def _lock(folder: Path) -> FileLock:
@@ -84,25 +98,27 @@ def _lock(folder: Path) -> FileLock:
 
 
 def _fill(folder: Path, export: Callable[[Path], None]) -> None:
-    _evict(folder.parent)
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    with tempfile.TemporaryDirectory(dir=folder) as partial:
-        try:
-            export(Path(partial, _GRAPH))
-        except NotExportableError as error:
-            (folder / _REFUSAL).write_text(str(error), "utf-8")
-            return
-        for file in sorted(Path(partial).iterdir(), key=lambda file: file.name == _GRAPH):
-            file.rename(folder / file.name)
+    """The folder appears only when it is whole."""
+    partial = folder.with_suffix(PARTIAL_SUFFIX)
+    shutil.rmtree(partial, ignore_errors=True)  # of an export that was killed
+    partial.mkdir(mode=0o700)
+    try:
+        export(partial / _GRAPH)
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    except NotExportableError as error:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(folder / _REFUSAL, str(error).encode(), private=True)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
-def _evict(cache: Path) -> None:
-    """Delete the exports that were used longest ago, down to the limit. One that is being written or opened stays."""
-    total = 0
+def _evict(newest: Path) -> None:
+    """Delete the exports that were used longest ago, down to the limit. One that is being written stays."""
+    total, others = 0, (folder for folder in newest.parent.glob("exported-*/") if folder != newest)
     with suppress(FileNotFoundError):  # another process is doing the same
-        for folder in sorted(cache.glob("exported-*/"), key=lambda folder: -folder.stat().st_mtime):
-            total += sum(file.stat().st_size for file in folder.rglob("*"))
-            if total > _MOST_CACHED_BYTES:
+        for place, folder in enumerate(sorted(others, key=lambda folder: -folder.stat().st_mtime)):
+            total += sum(file.stat().st_size for file in folder.iterdir())
+            if place and total > _MOST_CACHED_BYTES:  # the latest may be this encoder's generator
                 with suppress(Timeout), _lock(folder).acquire(blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)

@@ -9,7 +9,8 @@ from latentgen.storage.migration import FORMAT_VERSION
 def model_card(model: Model, blueprint: Blueprint) -> str:
     config = blueprint.config
     language = "" if config.tagger == "given" else f"language: {config.language}\n"
-    parameters, held = sum(each.numel() for each in model.parameters()), blueprint.latent.stored_text()
+    predictor, held = model.predictor.parameters() if model.predictor else (), blueprint.latent.stored_text()
+    parameters = model.generator_size + sum(each.numel() for each in predictor)
     if config.indexed_posts:
         held = f"{config.indexed_posts:,} training posts with their replies, word for word (`pairs.arrow`), {held}"
     left_out = (

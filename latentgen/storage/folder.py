@@ -141,7 +141,6 @@ def shareable(blueprint: Blueprint, with_pairs: bool) -> Blueprint:
 def save_model(model: Model, folder: Path, blueprint: Blueprint | None = None) -> None:
     """A `blueprint` is stored in place of the model's own."""
     blueprint = blueprint or model.blueprint
-    model.generator.load_modules()
     folder.mkdir(parents=True, exist_ok=True)
     if blueprint.pairs is not None:
         blueprint.pairs.save(folder / PAIRS)

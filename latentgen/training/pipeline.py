@@ -18,6 +18,7 @@ from latentgen.files.text import local_path
 from latentgen.model import Model
 from latentgen.nn.hardware import choose_device
 from latentgen.responder import Responder
+from latentgen.runtimes.sessions import choose_runtime
 from latentgen.storage.folder import load_model
 from latentgen.training.engine.distributed import DistributedContext, init_distributed
 from latentgen.training.engine.folder import explaining_lack_of_room
@@ -59,6 +60,7 @@ def train(
     reward = reward if callable(reward) else find_reward(asked.joint.reward)
     check_trackers(asked.trackers)
     chosen = choose_device(asked.device)
+    choose_runtime(None, chosen)  # a mistyped one is refused now, not after training
     with init_distributed(chosen) as (processes, device), showing_progress(processes.is_main and not quiet):
         return _run(asked, data, dev, reward, quiet, device, processes)
 

@@ -13,8 +13,10 @@ import torch
 from latentgen import Responder, UserError
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.strategies import NOISE, Beam, Sample
+from latentgen.generators import base_model
 from latentgen.runtimes import exported_lm, sessions
 from latentgen.runtimes.sessions import NotExportableError, cached_session
+from latentgen.storage.weights import read_tensors
 from tests.toy import decode
 
 POSTS = ["Do you like tea?", "Any more soup or rice? " * 4, "Tea", "Is the door open?", "Rice?"]
@@ -74,11 +76,12 @@ def test_in_8_bits_a_posts_drafts_do_not_depend_on_its_batch(in_int8):
     assert texts(exported.generate_many(POSTS, 2)) == texts(exported.generate(post, 2) for post in POSTS)
 
 
-def test_an_exported_model_is_saved_whole(in_int8, tmp_path):
+def test_an_exported_model_is_saved_whole_without_its_base(in_int8, tmp_path):
     folder = in_int8[0]
-    Responder.from_pretrained(folder, runtime="int8").save_pretrained(tmp_path, with_pairs=True)
-    for name in ("model.safetensors", "README.md"):
-        assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
+    with patch.object(base_model, "load_base", side_effect=AssertionError):
+        Responder.from_pretrained(folder, runtime="int8").save_pretrained(tmp_path, with_pairs=True)
+    assert (tmp_path / "README.md").read_bytes() == (folder / "README.md").read_bytes()
+    torch.testing.assert_close(*(read_tensors(each / "model.safetensors")[0] for each in (tmp_path, folder)))
 
 
 def test_it_gives_transformers_the_same_share_of_its_adapter_as_the_eager_model(language_models, tmp_path):
@@ -152,6 +155,24 @@ class TestCache:
         for export in (Mock(side_effect=NotExportableError("odd")), self.export):
             with pytest.raises(NotExportableError, match="odd"):
                 cached_session(["key"], export)
+
+    def test_a_lack_of_memory_neither_refuses_a_model_nor_deletes_its_export(self):
+        def export(path):
+            with sessions.refusing():
+                raise RuntimeError("can't allocate memory")
+
+        with pytest.raises(MemoryError):
+            cached_session(["key"], export)
+        cached_session(["key"], self.export)
+        with pytest.raises(MemoryError), patch.object(sessions, "open_session", export):
+            cached_session(["key"], self.export)
+        assert cached_session(["key"], self.export) and self.exports == 1
+
+    def test_an_export_is_private_and_opens_from_a_read_only_cache(self, tmp_path):
+        cached_session(["key"], self.export)
+        assert os.name == "nt" or next(tmp_path.glob("exported-*/")).stat().st_mode & 0o077 == 0
+        with patch("os.utime", side_effect=OSError), patch.object(sessions, "FileLock", side_effect=OSError):
+            assert cached_session(["key"], self.export)
 
     def test_a_full_disk_is_not_remembered(self):
         with pytest.raises(NotExportableError, match="LATENTGEN_CACHE"):

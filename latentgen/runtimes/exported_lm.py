@@ -50,7 +50,9 @@ def exported_runner(
 def _export(load: Callable[[], Any], bits: int | None, probe: Sequence[Ids], path: Path) -> None:
     from latentgen.runtimes.graphs.causal import export_causal
 
-    model, counts = load(), list(map(len, probe))
+    # Nothing uses the logits after a prompt's first tokens, and any rounding at all can change those.
+    skipped = max(1, len(shared_start(probe)))
+    model, counts = load(), [max(1, len(sequence) - skipped) for sequence in probe]
     logger.warning("Exporting the language model for this CPU. It takes a minute or two, once.")
     with refusing():
         export_causal(model, partial(merged_weight, model), bits, path)

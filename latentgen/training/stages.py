@@ -238,10 +238,15 @@ class JointStage(Stage):
         return [compute_reward(self.reward, Attempt(reply.text, reply.words, *setting)) for reply in replies]
 
     def validate(self) -> Validation:
-        """The weights that are kept are those whose best replies earn most."""
+        """The weights that are kept are those whose best replies earn most.
+
+        A language model answers too few posts in full to tell, so its greedy replies to more posts decide.
+        """
         answers, words = self.dev.replies(self.responder), self.responder.language.words
-        replies = ([Reply(best.text, words(best.text), None)] for best in best_candidates(answers))
-        earned = float(np.mean(list(map(self._rewards, self.dev.prompts, replies))))
+        is_large = self.generator.is_language_model
+        prompts, rewarded = self.dev.greedy_replies(self.responder) if is_large else (self.dev.prompts, answers)
+        replies = ([Reply(best.text, words(best.text), None)] for best in best_candidates(rewarded))
+        earned = float(np.mean(list(map(self._rewards, prompts, replies))))
         return self.dev.judge(answers, earned, {"dev_reward": earned})
 
 

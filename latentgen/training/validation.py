@@ -18,6 +18,7 @@ _POSTS_IN_LOSS, _PAIRS_IN_LOSS = 2000, 10_000
 _LEAST_IN_LOSS = 20  # posts
 _POSTS_IN_BATCH = 32
 _SAMPLES_SHOWN = 3
+_GREEDY_FOR_ANSWERED = 8  # posts that get one greedy reply at about the cost of answering one in full
 
 Measure = Callable[[Sequence[Example]], tuple[float, float]]  # a batch's total loss, and what to divide that by
 
@@ -45,6 +46,8 @@ class DevSet:
         answered = spread(len(bags), max(_SAMPLES_SHOWN, round(_POSTS_ANSWERED * scale)))
         self.bags = [bags[i] for i in answered]
         self.prompts = [examples[i][0] for i in answered]
+        widely = spread(len(bags), _GREEDY_FOR_ANSWERED * len(answered))
+        self.more = [(bags[i], examples[i][0]) for i in widely]
         pairs = sum(len(bag.responses) for bag in bags)
         in_loss = min(_POSTS_IN_LOSS, max(_LEAST_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * scale**1.5 / pairs)))
         self.examples = [example for i in spread(len(bags), in_loss) for example in examples[i]]
@@ -52,6 +55,14 @@ class DevSet:
 
     def replies(self, responder: Responder) -> list[list[Candidate]]:
         return self.processes.share(lambda bags: list(responder.generate_many(bags)), self.bags)
+
+    def greedy_replies(self, responder: Responder) -> tuple[list[Example], list[list[Candidate]]]:
+        """More posts, each with the greedy reply under its likeliest latent."""
+
+        def answer(own: Sequence[Bag]) -> list[list[Candidate]]:
+            return list(responder.generate_many(own, settings={"method": "greedy"}))
+
+        return [prompt for _, prompt in self.more], self.processes.share(answer, [bag for bag, _ in self.more])
 
     def guided_replies(self, responder: Responder) -> list[list[Candidate]]:
         """Replies under the latent of each post's first reference, for while there is no trained predictor."""

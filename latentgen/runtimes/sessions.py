@@ -1,5 +1,6 @@
 """Exported graphs: which precision they take, and the cache that they are kept in."""
 
+import gc
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -111,6 +112,7 @@ def _fill(folder: Path, export: Callable[[Path], None]) -> None:
         write_atomically(folder / _REFUSAL, str(error).encode(), private=True)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+        gc.collect()  # the exporter's cycles hold every weight
 
 
 def _evict(newest: Path) -> None:

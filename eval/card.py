@@ -117,7 +117,7 @@ def check(generator: str, latent: str, size: Size, device: torch.device, folder:
     train = partial(latentgen.train, data=data, dev=dev, out=folder, device=str(device), quiet=True, **settings)
     with patch("latentgen.training.roles.final_evaluation"):  # it would take longer than the rest
         responder = train_and_resume(train, latent, size.steps)
-    on_cpu = latentgen.Responder.from_pretrained(folder, "cpu")
+    on_cpu = latentgen.Responder.from_pretrained(folder, "cpu", "eager")
     for method in METHODS:
         asked = {"posts": [bag["post"] for bag in dev], "n": 2, "settings": {"method": method}}
         replies = list(chain(*responder.generate_many(**asked)))

@@ -126,8 +126,8 @@ class Generator(nn.Module, Decoder, ABC):
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Cast any weights that are not kept in fp32."""
 
-    def calibrate(self, dev_loss: float) -> None:
-        """Take note of how well the present weights predict the corpus."""
+    def calibrate(self, dev_loss: float, similarities: Sequence[float]) -> None:
+        """Take note of how well the present weights predict dev, and how near its posts are to training posts."""
 
     def with_examples(self, post: Tokens, shortlist: Sequence[Pair]) -> Tokens:
         """The post's tokens, with those of these pairs that the generator reads."""

@@ -1,6 +1,9 @@
 """The settings that suit a pretrained language model."""
 
 import logging
+from collections.abc import Sequence
+
+import numpy as np
 
 from latentgen.candidate import LatentForm
 from latentgen.config import Choices, Config, round_size
@@ -13,6 +16,8 @@ _CHECKPOINTED_FROM = 4e9  # parameters
 _LEAST_BATCH, _MOST_BATCH = 128, 1024  # reply tokens
 _BYTES_PER_REPLY_TOKEN = 0.013  # of activations, for each parameter, with a dozen tokens of prompt
 _NEAR = 0.85  # in cosine; a further example misleads more than it helps
+_SHARE_BY_LOSS = (1.5, 2.1), (1.0, 0.1)  # dev losses, and the adapter's share at them
+_SHARE_BY_NEAR_POSTS = (0.15, 0.3), (0.1, 1.0)  # shares of dev posts that are near a training post, and the same
 _LEAST_JOINT_STEPS = 40
 _JOINT_TOKENS_PER_POST = 600  # forward passes' worth: two readings of its prompt, its drafts, and a backward pass
 _CORE_FLOPS = {"fp32": 8e10, "bf16": 2.5e11}
@@ -32,6 +37,12 @@ DECODING = {
     "pattern_weight": 0.05,
     "variety_weight": 0.7,
 } | {f"{name}_weight": 0.0 for name in ("consensus", "generic", "phrase", "stock", "misspelt")}
+
+
+def adapter_share(dev_loss: float, similarities: Sequence[float]) -> float:
+    """All of the adapter if replies are easy to predict or the same posts keep coming, and little of it otherwise."""
+    near = sum(similarity >= _NEAR for similarity in similarities) / max(1, len(similarities))
+    return float(max(np.interp(dev_loss, *_SHARE_BY_LOSS), np.interp(near, *_SHARE_BY_NEAR_POSTS)))
 
 
 def _batch_tokens(parameters: int, workload: Workload) -> int:

@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -17,7 +16,7 @@ from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
 from latentgen.generators import base_model
 from latentgen.generators.base import SCRATCH_ONLY, Conditioning, EncodedPosts, Generator, Machine, Origin, Workload
-from latentgen.generators.causal_defaults import LARGE, causal_defaults
+from latentgen.generators.causal_defaults import LARGE, adapter_share, causal_defaults
 from latentgen.generators.lora import weigh_adapter, with_adapter
 from latentgen.generators.standalone import Standalone, greedy_generation, merged_weights
 from latentgen.nn.causal_runners import Packed, Unpacked
@@ -33,7 +32,6 @@ from latentgen.text.tokenizer import END, RESERVED, START, Tokens
 
 _ROW_TOKENS, _ROW_TOKENS_ON_GPU = 320, 2048  # in a longer row, attention would cost more than packing gains
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
-_ADAPTER_WEIGHT_BY_LOSS = (1.5, 2.1), (1.0, 0.1)  # dev losses, and the weights at them
 _PROBES = {  # by the gap between words: posts and replies that an export is checked on
     " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
     "": [("你喜欢爵士乐吗？", "只喜欢听现场的。"), ("我的快递还没到", "很抱歉，我帮您查一下。")],
@@ -181,13 +179,13 @@ class CausalLMGenerator(Generator):
         examples = ((pair.post, pair.reply) for pair in nearest if pair.similarity >= least)
         return self.tokenizer.with_examples(post, examples, self.settings.max_post_pieces)
 
-    def calibrate(self, dev_loss: float) -> None:
-        """Tuned on chat that it cannot predict, a large model or a chat model writes worse than it did untuned.
+    def calibrate(self, dev_loss: float, similarities: Sequence[float]) -> None:
+        """Tuned on open chat, a large model or a chat model writes worse than it did untuned.
 
         One that reads its latent keeps the whole adapter, because only the adapter has learned to read it.
         """
         if self._is_calibrated and self.latent.form in (None, "tags"):
-            self.adapter_weight.fill_(np.interp(dev_loss, *_ADAPTER_WEIGHT_BY_LOSS))
+            self.adapter_weight.fill_(adapter_share(dev_loss, similarities))
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
         """With no states: the predictor reads the selector's, which cost far less."""

@@ -13,6 +13,7 @@ from latentgen.text.lexicon import without_punctuation
 _COVERAGE = 50.0  # a further candidate's gain in coverage is a few hundredths, and should outweigh its score
 _FLAW_COST = 0.2  # in coverage
 _SAME_MEANING, _SAME_SHAPE = 3.0, 0.5  # what a twin of a chosen draft loses from its score
+_ONLY_OTHER_MARKS = 100.0  # so that such a draft comes last
 _CLOSE = 4  # a power, since any two replies to one post are somewhat alike
 
 
@@ -42,6 +43,7 @@ def by_difference(pool: Pool, scores: np.ndarray, flaws: np.ndarray, n: int) -> 
         meaning = np.maximum(meaning, np.einsum("ik,jk->ij", vectors, vectors))
     shape = process.cdist(tags, tags, scorer=Levenshtein.normalized_similarity) * all(tags)
     charges = pool.config.variety_weight * (_SAME_MEANING * meaning**_CLOSE + _SAME_SHAPE * shape**_CLOSE)
+    scores = scores - _ONLY_OTHER_MARKS * _differs_only_in_marks(pool.drafts)
     chosen: list[int] = []
     available, charged = np.ones(len(texts), bool), np.zeros(len(texts))
     while len(chosen) < n and available.any():
@@ -49,6 +51,14 @@ def by_difference(pool: Pool, scores: np.ndarray, flaws: np.ndarray, n: int) -> 
         available &= np.array(texts) != texts[chosen[-1]]
         charged = np.maximum(charged, charges[chosen[-1]])
     return chosen
+
+
+def _differs_only_in_marks(drafts: Sequence[Draft]) -> np.ndarray:
+    """Whether a likelier draft has the same words. To a reader they are one reply."""
+    wordings = [without_punctuation(draft.reply.words) for draft in drafts]
+    by_likelihood = sorted(zip(drafts, wordings, strict=True), key=lambda pair: pair[0].log_prob)
+    likeliest = {wording: draft.reply.text for draft, wording in by_likelihood}
+    return np.array([draft.reply.text != likeliest[wording] for draft, wording in zip(drafts, wordings, strict=True)])
 
 
 SELECTIONS = {"coverage": by_coverage, "difference": by_difference}

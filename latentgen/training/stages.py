@@ -127,7 +127,7 @@ class GeneratorStage(Stage):
     def validate(self) -> Validation:
         answer = self.dev.replies if self.model.predictor is None else self.dev.guided_replies
         validation = self.dev.judge_by_loss(self._measure, answer(self.responder))
-        self.generator.calibrate(validation.measures["dev_loss"])
+        self.generator.calibrate(validation.measures["dev_loss"], self.dev.nearest_similarities)
         if self.model.predictor is None:
             return validation
         # These replies were given a reference's latent, so their overlap with the references would flatter them.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from latentgen.candidate import Candidate, Draft
 from latentgen.corpus.bags import Bag
@@ -48,10 +49,20 @@ class DevSet:
         self.prompts = [examples[i][0] for i in answered]
         widely = spread(len(bags), _GREEDY_FOR_ANSWERED * len(answered))
         self.more = [(bags[i], examples[i][0]) for i in widely]
+        self.model, self._examples = responder.model, examples
         pairs = sum(len(bag.responses) for bag in bags)
         in_loss = min(_POSTS_IN_LOSS, max(_LEAST_IN_LOSS, math.ceil(len(bags) * _PAIRS_IN_LOSS * scale**1.5 / pairs)))
         self.examples = [example for i in spread(len(bags), in_loss) for example in examples[i]]
         self.scorer = Scorer(self.bags, responder.language)
+
+    @cached_property
+    def nearest_similarities(self) -> list[float]:
+        """For some of the posts, the cosine to the nearest training post. Empty without a selector."""
+        if self.model.selector is None:
+            return []
+        texts = [self._examples[i][0].bag.text for i in spread(len(self._examples), _POSTS_ANSWERED)]
+        _, shortlists = self.model.selector.select(texts, self.model.device)
+        return [pairs[0].similarity if pairs else -1.0 for pairs in shortlists]
 
     def replies(self, responder: Responder) -> list[list[Candidate]]:
         return self.processes.share(lambda bags: list(responder.generate_many(bags)), self.bags)

@@ -183,11 +183,13 @@ def test_a_large_model_follows_its_dev_loss_unless_it_must_read_its_latent(
     language_models, monkeypatch, latent, weight
 ):
     generator = load_model(language_models.run(latent=latent)[0]).generator
-    generator.calibrate(1.8)
+    generator.calibrate(1.8, [0.5])
     assert generator.adapter_weight == 1
     monkeypatch.setitem(generator.architecture, "parameters", 2e9)
-    generator.calibrate(1.8)
+    generator.calibrate(1.8, [0.5])
     assert float(generator.adapter_weight) == pytest.approx(weight)
+    generator.calibrate(4.0, [0.9, 0.5, 0.5])  # its posts recur
+    assert generator.adapter_weight == 1
 
 
 def test_an_example_that_is_not_near_enough_is_not_read(language_models):

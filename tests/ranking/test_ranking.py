@@ -145,3 +145,10 @@ def test_a_second_candidate_differs_from_the_first(twin):
     for variety, second in (1.0, "no thanks"), (0.0, "so much"):
         config = DecodingConfig(selection="difference", variety_weight=variety, **settings)
         assert [each.text for each in ranker.rank([prompt()], [drafts], 2, config)[0]] == ["i love", second]
+
+
+def test_the_same_words_with_other_marks_are_chosen_last_however_they_score():
+    drafts = [draft("i love tea !", -2.0, prior=-30.0), draft("i love tea .", -1.0), draft("no thanks", -9.0)]
+    settings = ALONE | {"selection": "difference", "relevance_weight": 1.0}
+    assert texts(drafts, 2, "hi", **settings) == ["i love tea .", "no thanks"]
+    assert len(texts(drafts, 3, "hi", **settings)) == 3

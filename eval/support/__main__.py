@@ -17,6 +17,7 @@ import latentgen
 
 TRAINING, TEST, CANDIDATES = 1500, 30, 5
 _NUMBER_OR_LINK = re.compile(r"[!-~]*[\d@][!-~]*|https?:[!-~]*", re.ASCII)
+_TOKEN_ID = re.compile(r'(?<=\\":)\d+')  # in a pretrained tokeniser, which is stored as JSON within JSON
 
 
 def numbers_and_links(texts: list[str]) -> set[str]:
@@ -59,6 +60,7 @@ def main() -> None:
 
     files = [path for path in options.out.rglob("*") if path.is_file() and path.suffix != ".safetensors"]
     stored = "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in files).lower()
+    stored = _TOKEN_ID.sub("", stored)
     words = set(re.findall(r"\d+\.\d+|[a-z\d]+", stored))
     # A short number may stand inside a hash or a measure by chance.
     leaked = [

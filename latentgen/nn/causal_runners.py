@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from latentgen.nn.packing import pad
 from latentgen.nn.prefix_tree import PrefixTree
 
 Ids = Sequence[int]
 _PROBE = [[5, 6, 7, 8, 9], [5, 6, 3, 4], [7, 5, 8]]
-_SAME_LOGITS = 0.03  # of their spread, in the mean; bf16 stays far below it
+_SAME_LOGITS = 0.03  # of their spread, in the mean
 
 
 class Prompts(NamedTuple):
@@ -111,9 +112,24 @@ class Unpacked:
         return self.logits(rows, [1] * len(rows))
 
 
-@torch.no_grad()
+class _InFp32(TorchFunctionMode):
+    """Widen each half-precision weight as it is used, so that the model is never copied whole."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Sequence = (), kwargs: dict | None = None) -> Any:
+        def widened(value: Any) -> Any:
+            is_half = isinstance(value, Tensor) and value.dtype in (torch.bfloat16, torch.float16)
+            return value.float() if is_half else value
+
+        return func(*map(widened, args), **{name: widened(value) for name, value in (kwargs or {}).items()})
+
+
 def can_be_packed(model: Any) -> bool:
-    """Whether `Packed` gives this model's own logits."""
+    """Whether `Packed` gives this model's own logits. In bf16, rounding alone could make them differ."""
+    with torch.no_grad(), _InFp32():
+        return _packs_alike(model)
+
+
+def _packs_alike(model: Any) -> bool:
     expected, packed = Unpacked(model).logits(_PROBE, [1] * len(_PROBE)).float(), Packed(model)
     try:
         _, cache, memory = packed.prefill(packed.inputs([row[:-1] for row in _PROBE]))

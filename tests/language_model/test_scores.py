@@ -6,7 +6,9 @@ from torch.export import export
 
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.strategies import NOISE, Beam, Sample
+from latentgen.nn import causal_runners
 from latentgen.nn.causal_runners import Packed
+from latentgen.nn.pretrained import load_pretrained
 from latentgen.text.tokenizer import RESERVED
 from tests.generators.test_export import FIRST, OTHER, Prefill, Step, free_sizes, inputs_of, step_arguments
 from tests.toy import decode
@@ -103,3 +105,10 @@ def test_prefill_and_step_can_be_given_to_torch_export(language_models):
     ]:
         exported = export(module, first, dynamic_shapes=free_sizes(first)).module()
         torch.testing.assert_close(exported(*other), module(*other))
+
+
+@pytest.mark.parametrize("family, packs", [("llama", True), ("gpt2", True), ("bloom", False)])
+def test_the_rounding_of_bf16_does_not_decide_whether_a_model_is_packed(language_models, monkeypatch, family, packs):
+    monkeypatch.setattr(causal_runners, "_SAME_LOGITS", 1e-4)
+    model = load_pretrained("AutoModelForCausalLM", str(language_models.base(family)), "base", dtype=torch.bfloat16)
+    assert (causal_runners.can_be_packed(model), model.dtype) == (packs, torch.bfloat16)

@@ -24,7 +24,7 @@ class GeneratorConfig(Section):
         None, ge=0, le=1, description="Share of the adapter that answers; by default it follows the dev loss."
     )
     gradient_checkpointing: bool | None = Field(
-        None, description="Recompute a language model's activations to save memory; on from 4 billion parameters."
+        None, description="Recompute a language model's activations to save memory; on if the base takes 8 GB."
     )
     append_tags: bool = Field(False, description="Put a pattern after the post, as the paper does, not in the decoder.")
     unguided: float | None = Field(

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 SETTING = "generator.pretrained"
 FAST_BASE = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BYTES_TUNED_IN_FULL = 16  # a weight, its gradient and Adam's two moments, in fp32
-_ACTIVATION_BYTES = 1.5  # for each parameter, with the default batch
+_ACTIVATION_BYTES = 1.5  # for each parameter, with the default batch in bf16
 _MOST_ACTIVATION_BYTES = 4e9  # a larger base checkpoints its activations
 _WEIGHTS_SAMPLED = 256  # of each tensor
 _LONGEST_SEQUENCE = 4096  # tokens, for a model whose positions set no limit
@@ -95,7 +95,7 @@ def count_parameters(config: dict[str, Any]) -> int:
 def check_memory(name: str, parameters: int, in_full: bool, bf16: bool, device: torch.device, processes: int) -> None:
     """Refuse a base that could not be trained here."""
     each = _BYTES_TUNED_IN_FULL if in_full else 2 if bf16 else 4
-    needed = parameters * each + min(parameters * _ACTIVATION_BYTES, _MOST_ACTIVATION_BYTES)
+    needed = parameters * each + min(parameters * _ACTIVATION_BYTES * (1 if bf16 else 2), _MOST_ACTIVATION_BYTES)
     needed, available = needed * (processes if device.type == "cpu" else 1), available_memory(device)
     if needed > available:
         raise UserError(

@@ -12,7 +12,7 @@ from latentgen.generators.base import Workload
 logger = logging.getLogger(__name__)
 
 LARGE = 1e9  # parameters, from which a base writes better than it can be taught to in minutes
-_CHECKPOINTED_FROM = 4e9  # parameters
+_CHECKPOINTED_FROM = 8e9  # bytes of the base
 _LEAST_BATCH, _MOST_BATCH = 128, 1024  # reply tokens
 _BYTES_PER_REPLY_TOKEN = 0.013  # of activations, for each parameter, with a dozen tokens of prompt
 _NEAR = 0.85  # in cosine; a further example misleads more than it helps
@@ -62,7 +62,7 @@ def causal_defaults(config: Config, parameters: int, workload: Workload, form: L
         "generator.batch_tokens": _batch_tokens(parameters, workload),
         "generator.max_epochs": 3,
         "generator.unguided": 0.0,
-        "generator.gradient_checkpointing": parameters >= _CHECKPOINTED_FROM,
+        "generator.gradient_checkpointing": parameters * (2 if config.precision == "bf16" else 4) >= _CHECKPOINTED_FROM,
     }
     if parameters >= LARGE:
         defaults["generator.min_similarity"] = _NEAR

@@ -10,8 +10,11 @@ import torch
 import latentgen
 from latentgen import UserError
 from latentgen.candidate import Pair
+from latentgen.config import Config
 from latentgen.corpus.bags import Bag
 from latentgen.generators import base_model, causal_lm
+from latentgen.generators.base import Workload
+from latentgen.generators.causal_defaults import causal_defaults
 from latentgen.storage.folder import load_model
 from latentgen.text.chinese import Chinese
 from latentgen.text.english import English
@@ -190,6 +193,12 @@ def test_a_large_model_follows_its_dev_loss_unless_it_must_read_its_latent(
     assert float(generator.adapter_weight) == pytest.approx(weight)
     generator.calibrate(4.0, [0.9, 0.5, 0.5])  # its posts recur
     assert generator.adapter_weight == 1
+
+
+@pytest.mark.parametrize("precision, checkpointed", [("bf16", False), ("fp32", True)])
+def test_the_chinese_default_checkpoints_its_activations_in_fp32(precision, checkpointed):
+    chosen = causal_defaults(Config(precision=precision), 3_075_000_000, Workload(1000, 60, 3, 1, 2, None), None)
+    assert chosen.defaults["generator.gradient_checkpointing"] == checkpointed
 
 
 def test_an_example_that_is_not_near_enough_is_not_read(language_models):

@@ -21,7 +21,7 @@ class GeneratorConfig(Section):
     examples: int = Field(2, ge=0, le=16, description="Training pairs that a language model reads before each post.")
     min_similarity: float = Field(-1.0, ge=-1, le=1, description="Least cosine to the post, for an example to be read.")
     adapter_weight: float | None = Field(
-        None, ge=0, le=1, description="Share of the adapter that answers; by default it follows the dev loss."
+        None, ge=0, le=1, description="Share of the adapter that answers; by default, less on open chat."
     )
     gradient_checkpointing: bool | None = Field(
         None, description="Recompute a language model's activations to save memory; on if the base takes 8 GB."

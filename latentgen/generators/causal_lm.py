@@ -185,7 +185,8 @@ class CausalLMGenerator(Generator):
         One that reads its latent keeps the whole adapter, because only the adapter has learned to read it.
         """
         if self._is_calibrated and self.latent.form in (None, "tags"):
-            self.adapter_weight.fill_(adapter_share(dev_loss, similarities))
+            # In Chinese, short posts are near each other even in open chat.
+            self.adapter_weight.fill_(adapter_share(dev_loss, similarities if self.tokenizer.gap else ()))
 
     def encode(self, posts: Sequence[Tokens]) -> EncodedPosts:
         """With no states: the predictor reads the selector's, which cost far less."""

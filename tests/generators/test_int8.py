@@ -32,7 +32,12 @@ def test_a_product_is_near_the_true_one_despite_a_huge_activation_or_a_row_of_ze
     states[0], states[1, 3], weight[:, 3] = 0.0, 100.0, 0.0
     expected = states @ weight.T
     errors = (Int8Product(weight, weight_bits())(states) - expected).norm(dim=1)
-    assert (errors <= torch.tensor([0.0, 0.15 if inputs == 64 else 0.4, 0.03, 0.03]) * expected.norm(dim=1)).all()
+    assert (
+        errors
+        <= torch.tensor([0.0, 0.15 if inputs == 64 else 0.4, 0.03, 0.03])
+        * 2 ** (8 - weight_bits())
+        * expected.norm(dim=1)
+    ).all()
 
 
 def test_it_scores_nearly_as_in_fp32_and_writes_the_same_best_replies(both):

@@ -201,6 +201,12 @@ def test_the_chinese_default_checkpoints_its_activations_in_fp32(precision, chec
     assert chosen.defaults["generator.gradient_checkpointing"] == checkpointed
 
 
+def test_in_chinese_near_posts_earn_the_adapter_nothing(language_models):
+    generator = load_model(language_models.plain("qwen2", "zh")[0]).generator
+    generator.calibrate(4.0, [0.9])
+    assert float(generator.adapter_weight) == pytest.approx(0.1)
+
+
 def test_an_example_that_is_not_near_enough_is_not_read(language_models):
     generator = language_models.plain("qwen2", "zh")[1].model.generator
     far, near = (Pair("喝茶吗", "好", similarity, None) for similarity in (0.8, 0.9))

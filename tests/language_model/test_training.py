@@ -207,6 +207,12 @@ def test_in_chinese_near_posts_earn_the_adapter_nothing(language_models):
     assert float(generator.adapter_weight) == pytest.approx(0.1)
 
 
+def test_a_budget_that_validation_uses_up_still_changes_the_adapter(language_models, tmp_path):
+    language_models.train(tmp_path, "qwen2", "none", steps=None, minutes=1e-5, **{"decoding.method": "greedy"})
+    before, after = (record["dev_loss"] for record in read_log(tmp_path) if "dev_loss" in record)
+    assert after != before
+
+
 def test_an_example_that_is_not_near_enough_is_not_read(language_models):
     generator = language_models.plain("qwen2", "zh")[1].model.generator
     far, near = (Pair("喝茶吗", "好", similarity, None) for similarity in (0.8, 0.9))

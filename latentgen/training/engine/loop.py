@@ -23,6 +23,7 @@ from latentgen.training.engine.task import Task
 logger = logging.getLogger(__name__)
 
 _DECAY_SHARE = 0.7  # of the budget, at its end
+_MOST_FOR_FIRST_VALIDATION = 0.1  # of a stage's minutes; the rest of it is off the clock
 _WORK_PER_PAUSE = 8
 
 
@@ -72,6 +73,9 @@ class Loop:
         ):
             if (task.start_competes or self.budget.round) and not cursor.best:
                 self._validate()
+                if self.budget.minutes:  # on a slow machine, it could leave no time to learn in
+                    counted = _MOST_FOR_FIRST_VALIDATION * 60 * self.budget.minutes * self.budget.share
+                    self.origin += max(0.0, cursor.validation_seconds - counted)
             self._publish_if_best()  # on resuming too: a kill may have come between a checkpoint and this
             self._synchronize()
             while cursor.validations < task.validations and not self.stopping:
@@ -135,7 +139,7 @@ class Loop:
 
     def _step(self, batch: Sequence) -> None:
         task, cursor, progress = self.task, self.cursor, self._progress()
-        scale = min(1.0, (cursor.step + 1) / task.warm_up_steps, (1 - progress) / _DECAY_SHARE)
+        scale = min(1.0, (cursor.step + 1) / task.warm_up_steps, (1 - progress) / _DECAY_SHARE if cursor.step else 1.0)
         for group, peak in zip(self._groups(), self.peak_rates, strict=True):
             group["lr"] = peak * scale
         task.modules.zero_grad()

@@ -24,6 +24,11 @@ def numbers_and_links(texts: list[str]) -> set[str]:
     return {token.strip("#.,!?") for text in texts for token in _NUMBER_OR_LINK.findall(text)}
 
 
+def stored_text(path: Path) -> str:
+    text = path.read_text(encoding="utf-8", errors="replace")
+    return _TOKEN_ID.sub("", text) if path.name == "vocabulary.json" else text
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("language", choices=["en", "zh"])
@@ -59,8 +64,7 @@ def main() -> None:
             counts["unfinished"] += not reply.endswith(tuple(".!?。！？"))
 
     files = [path for path in options.out.rglob("*") if path.is_file() and path.suffix != ".safetensors"]
-    stored = "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in files).lower()
-    stored = _TOKEN_ID.sub("", stored)
+    stored = "\n".join(map(stored_text, files)).lower()
     words = set(re.findall(r"\d+\.\d+|[a-z\d]+", stored))
     # A short number may stand inside a hash or a measure by chance.
     leaked = [

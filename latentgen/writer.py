@@ -27,7 +27,6 @@ from latentgen.model import Model
 from latentgen.nn.hardware import replies_that_fit
 from latentgen.predictors.base import Proposals
 from latentgen.prompts import Prompt
-from latentgen.runtimes.eager import EagerState
 from latentgen.text.language import bare_words
 from latentgen.text.tokenizer import SLOTS, Slots, Tokens
 
@@ -91,7 +90,7 @@ class Writer:
         further += [self._bans(config).constraint(device)] if config.banned else []
         further += [Stragglers(counts, strategy.width, device)] if hurries else []
         constraints = Constraints(self.rules, config, lengths, slots, further, generator.most_tokens)
-        return search(EagerState(generator, generator.prefill_inputs(posts, counts, latents)), constraints, strategy)
+        return search(generator.start(generator.prefill_inputs(posts, counts, latents)), constraints, strategy)
 
     def greedy(
         self, posts: EncodedPosts, slots: Sequence[Slots], latents: Sequence[Sequence[Latent]], tag: bool = True

@@ -14,17 +14,24 @@ from latentgen.candidate import FREE
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_references
 from latentgen.corpus.stored import evenly_sampled
+from latentgen.nn.packing import pad
+from latentgen.runtimes.base import follow
+from latentgen.text.tokenizer import END
 
 _REPLIES = 5  # for each post
 
 
 @torch.inference_mode()
 def log_probs(responder: Responder, bags: list[Bag]) -> torch.Tensor:
-    """Of every token of the references, written freely and with no examples."""
-    prompts, language = [responder.prompt(bag) for bag in bags], responder.language
-    encode = responder.blueprint.tokenizer.encode_reply
-    replies = [[encode(language.split(text), each.slots) for text in each.bag.responses[:_REPLIES]] for each in prompts]
-    return responder.model.generator([each.tokens for each in prompts], replies, [FREE] * sum(map(len, replies)))
+    """Of every token of the references, by the steps that a search takes, with no latent and no examples."""
+    generator, encode, found = responder.model.generator, responder.blueprint.tokenizer.encode_reply, []
+    for prompt in map(responder.prompt, bags):
+        replies = [encode(responder.language.split(text), prompt.slots) for text in prompt.bag.responses[:_REPLIES]]
+        inputs = generator.prefill_inputs(generator.encode([prompt.tokens]), [len(replies)], [FREE] * len(replies))
+        probs = torch.stack(list(follow(generator.start(inputs), replies, responder.model.rules.ends_word)), dim=1)
+        targets, real = pad([[*reply, END] for reply in replies], generator.device)
+        found.append(probs.gather(2, targets[..., None])[real].log())
+    return torch.cat(found)
 
 
 def main(model: str, dev: str, posts: str = "40") -> None:

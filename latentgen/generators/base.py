@@ -13,7 +13,8 @@ from latentgen.corpus.tagged import TaggedBag
 from latentgen.errors import UserError
 from latentgen.generators.standalone import Standalone
 from latentgen.nn.packing import Sequences
-from latentgen.runtimes.base import Decoder
+from latentgen.runtimes.base import Decoder, DecoderState
+from latentgen.runtimes.eager import EagerState
 from latentgen.runtimes.sessions import Runtime
 from latentgen.text.tokenizer import Tokenizer, Tokens
 
@@ -120,8 +121,12 @@ class Generator(nn.Module, Decoder, ABC):
         self.load_state_dict(weights)
 
     def use_runtime(self, runtime: Runtime) -> bool:
-        """Get ready to answer with the stored weights. Returns whether it will do so by an exported graph."""
+        """Get ready to answer with the stored weights. Returns whether a runtime shares each batch among the cores."""
         return False
+
+    def start(self, inputs: Any) -> DecoderState:
+        """Begin a search on what `prefill_inputs` gave."""
+        return EagerState(self, inputs)
 
     def set_precision(self, bf16: bool, training: bool) -> None:
         """Cast any weights that are not kept in fp32."""

@@ -1,7 +1,6 @@
 """A pretrained decoder-only language model as the generator, tuned by LoRA or in full."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import PurePath
 from typing import Any
@@ -23,19 +22,16 @@ from latentgen.nn.causal_runners import Packed, Unpacked
 from latentgen.nn.packing import Sequences
 from latentgen.nn.pretrained import build_untrained
 from latentgen.runtimes.base import FullDistribution
+from latentgen.runtimes.checking import PROBES
 from latentgen.runtimes.exported_lm import exported_runner
 from latentgen.runtimes.exported_runner import Exported
-from latentgen.runtimes.sessions import Runtime
+from latentgen.runtimes.sessions import Runtime, weight_bits, weights_digest
 from latentgen.text.chat_template import chat_template
 from latentgen.text.dialogue_tokenizer import DialogueTokenizer
 from latentgen.text.tokenizer import END, RESERVED, START, Tokens
 
 _ROW_TOKENS, _ROW_TOKENS_ON_GPU = 320, 2048  # in a longer row, attention would cost more than packing gains
 _ROWS_ON_CPU, _ROWS_ON_GPU = 64, 256
-_PROBES = {  # by the gap between words: posts and replies that an export is checked on
-    " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
-    "": [("你喜欢爵士乐吗？", "只喜欢听现场的。"), ("我的快递还没到", "很抱歉，我帮您查一下。")],
-}
 
 
 class CausalLMGenerator(Generator):
@@ -136,9 +132,11 @@ class CausalLMGenerator(Generator):
                 self.architecture["checksum"],
                 self.architecture["config"],
                 self._share,
-                _digest(self._weights or {}),
+                weights_digest(self._weights or {}),
             ]
-            self.exported = exported_runner(runtime, self.size, key, self._build_to_answer, self._probe())
+            self.exported = exported_runner(
+                runtime, self.size, key, self._build_to_answer, self._probe(), weight_bits()
+            )
         if not self.exported:
             self._load_model()
         return bool(self.exported)
@@ -229,7 +227,7 @@ class CausalLMGenerator(Generator):
 
     def _probe(self) -> list[list[int]]:
         tokenizer = self.tokenizer
-        posts, replies = zip(*_PROBES[tokenizer.gap], strict=True)
+        posts, replies = zip(*PROBES[tokenizer.gap], strict=True)
         prompts = (tokenizer.prompt(tokenizer.encode_post([[post]], self.most_tokens)[0]) for post in posts)
         sequences = map(_joined, prompts, (tokenizer.encode_reply([reply], {}) for reply in replies))
         return [sequence[: self.positions] for sequence in sequences]
@@ -285,10 +283,6 @@ def _add_held_weights(generator: CausalLMGenerator, weights: dict[str, Tensor], 
 
 def _unstored(model: Any) -> set[str]:
     return model.state_dict().keys() - {name for name, weight in model.named_parameters() if weight.requires_grad}
-
-
-def _digest(weights: Mapping[str, Tensor]) -> list[str]:
-    return [hashlib.sha256(weights[name].float().numpy().data).hexdigest() for name in sorted(weights)]
 
 
 def _joined(prompt: Tokens, reply: Tokens) -> list[int]:

@@ -12,25 +12,28 @@ from latentgen.candidate import Latent, LatentForm
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.generators.base import LANGUAGE_MODEL_ONLY, Conditioning, EncodedPosts, Generator, Origin, Workload
+from latentgen.generators.scratch_export import ExportedState, Graphs, exported_graphs
 from latentgen.generators.scratch_sizes import choose_sizes
 from latentgen.nn.output import BandedSoftmax, Bands, Outputs
 from latentgen.nn.packing import Sequences, View, owners
 from latentgen.nn.tag_guide import Guides, TagGuide
 from latentgen.nn.transformer import (
+    Context,
     CrossKeys,
     Layer,
-    Linear,
     Projection,
     SelfMask,
     dropout,
     embed_position,
     first_cache,
 )
-from latentgen.runtimes.sessions import Runtime, weight_bits
+from latentgen.runtimes.base import DecoderState
+from latentgen.runtimes.sessions import Runtime
 from latentgen.text.bpe import BpeTokenizer
 from latentgen.text.tokenizer import END, PAD, START, TURN, UNKNOWN, Tokens
 
 _COPY_WIDTH = 64
+_EXPORTED_ROWS = 512  # in a smaller batch, the few replies that end last take too much of the time
 
 
 class Texts(NamedTuple):
@@ -73,11 +76,16 @@ class Memory(NamedTuple):
     reply: Tensor
     aligned: list[Aligned]
 
+    @property
+    def copy_tokens(self) -> Tensor:
+        return _joined([each.tokens for each in self.aligned])
+
 
 class ScratchGenerator(Generator):
     tokenizer_class = BpeTokenizer
     unused_settings = Choices("a model that is trained from scratch", unused=LANGUAGE_MODEL_ONLY)
     ends_word: Tensor
+    graphs: Graphs | None = None
 
     def __init__(self, config: GeneratorConfig, tokenizer: BpeTokenizer, latent: Conditioning, _: None = None) -> None:
         super().__init__()
@@ -86,7 +94,7 @@ class ScratchGenerator(Generator):
         assert config.width and config.layers and config.dropout is not None, "sizes are chosen before building"
         assert config.max_reply_words
         width, heads, self.dropout, layers = config.width, config.heads, config.dropout, range(config.layers)
-        self.width, self.tokenizer, self.max_post_pieces = width, tokenizer, config.max_post_pieces
+        self.width, self.heads, self.tokenizer, self.max_post_pieces = width, heads, tokenizer, config.max_post_pieces
         self.appends_tags = follows == "tags" and config.append_tags
         self.ends_with_pattern = follows == "tags" and not config.append_tags
         self.reads_sentence, self.writes_freely = follows == "sentence", bool(config.unguided)
@@ -144,19 +152,16 @@ class ScratchGenerator(Generator):
         self.load_state_dict(grown)
 
     def use_runtime(self, runtime: Runtime) -> bool:
-        """Only the layers' products leave PyTorch, and only when 8 bits are asked for."""
-        if runtime == "int8":
-            from latentgen.runtimes.int8_product import Int8Product
-
-            for layer in self.modules():
-                if isinstance(layer, Linear):
-                    layer.product = Int8Product(layer.weight, weight_bits())
+        self.graphs = exported_graphs(self, runtime)
         return False
 
     def set_precision(self, bf16: bool, training: bool) -> None:
-        for layer in self.modules() if training else ():
-            if isinstance(layer, Linear):
-                layer.product = None
+        if training:
+            self.graphs = None
+
+    @property
+    def most_rows(self) -> int | None:
+        return _EXPORTED_ROWS if self.graphs else None
 
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         if self.optimizer == "adamw":
@@ -174,25 +179,28 @@ class ScratchGenerator(Generator):
         flat, device = zip((reply for bag in replies for reply in bag), latents, strict=True), self.device
         ended = [reply if latent and self.ends_with_pattern else [*reply, END] for reply, latent in flat]
         targets = Sequences.of(ended, device)
-        memory = self._remember(self._inputs(posts, None, owners(map(len, replies), device), latents, targets.owner))
+        memory = self.remember(self._inputs(posts, None, owners(map(len, replies), device), latents, targets.owner))
         previous = targets.shifted(START)
         words_before = self.ends_word[previous].cumsum(0)
         words = words_before - words_before[torch.arange(len(previous), device=device) - targets.position]
         masks = repeat(SelfMask.of(targets.grid, causal=True))
-        return self._decode(previous, targets.position, words, masks, memory).log_prob_of(targets.ids)
+        return self.decode(previous, targets.position, words, masks, memory).log_prob_of(targets.ids)
 
     def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Inputs:
         requests = torch.arange(sum(counts), device=posts.states.device)
         return self._inputs(posts.tokens, posts, owners(counts, requests.device), latents, requests)
 
+    def start(self, inputs: Inputs) -> DecoderState:
+        return ExportedState(self, self.graphs, inputs) if self.graphs else super().start(inputs)
+
     def prefill(self, inputs: Inputs) -> tuple[Outputs, Tensor, Memory]:
-        memory, zeros = self._remember(inputs), torch.zeros_like(inputs.reply)
+        memory, zeros = self.remember(inputs), torch.zeros_like(inputs.reply)
         cache = first_cache(memory.sources[0].projected, zeros.shape[0])
         return self.step(zeros + START, zeros, cache, memory), cache, memory
 
     def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: Memory) -> Outputs:
         caches = (cache.select(1, layer) for layer in range(cache.shape[1]))
-        return self._decode(tokens, cache.shape[0] - 1, words, caches, memory)
+        return self.decode(tokens, cache.shape[0] - 1, words, caches, memory)
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:
         reply = memory.reply[rows]
@@ -225,6 +233,10 @@ class ScratchGenerator(Generator):
         return Inputs(read, self.guide.cues(latents) if self.guide else None, reply)
 
     def _encode(self, sequences: Sequences) -> Tensor:
+        return self.graphs.read(sequences) if self.graphs else self.read(sequences)
+
+    def read(self, sequences: Sequences) -> Tensor:
+        """The encoder's states [T, D]."""
         table = self.embedding.weight
         if self.appends_tags:
             table = torch.cat([table, self.tag_embedding.weight])
@@ -235,7 +247,7 @@ class ScratchGenerator(Generator):
             states = layer(states, mask)
         return self.encoder_norm(states)
 
-    def _remember(self, inputs: Inputs) -> Memory:
+    def remember(self, inputs: Inputs) -> Memory:
         sources = [self._source(inputs.texts[0], self.memories, self.copy_key)]
         sources += [self._source(texts, self.sentence_memories, self.sentence_key) for texts in inputs.texts[1:]]
         guides, bands = self.guide(inputs.cues) if self.guide else None, self.softmax.layers(self.embedding.weight)
@@ -253,8 +265,8 @@ class ScratchGenerator(Generator):
         bias = view.grid.pack(view.mask[:, 0]) + self.write_bias * (tokens == START)
         return Aligned(keys, source.copy_keys.index_select(0, view.reads).mT, bias, tokens)
 
-    def _decode(
-        self, previous: Tensor, position: Tensor | int, words: Tensor, own: Iterable[SelfMask | Tensor], memory: Memory
+    def decode(
+        self, previous: Tensor, position: Tensor | int, words: Tensor, own: Iterable[Context], memory: Memory
     ) -> Outputs:
         """`own` has each layer's self-attention: a mask over whole replies, or a KV cache."""
         states = F.embedding(previous, self.embedding.weight) + embed_position(position, self.reply_positions.weight)
@@ -268,7 +280,7 @@ class ScratchGenerator(Generator):
         for keys, copy_keys, bias, _ in memory.aligned:
             grid = keys[0].view.grid
             copy_logits.append(bias.add(grid.pack(grid.spread(query).bmm(copy_keys)), alpha=_COPY_WIDTH**-0.5))
-        return Outputs(memory.bands, states, _joined(copy_logits), _joined([each.tokens for each in memory.aligned]))
+        return Outputs(memory.bands, states, _joined(copy_logits), memory.copy_tokens)
 
 
 def _joined(by_source: list[Tensor]) -> Tensor:

@@ -14,7 +14,7 @@ from latentgen.nn.embedding import version_of
 from latentgen.nn.pretrained import load_pretrained
 from latentgen.runtimes.exported_lm import exported_runner
 from latentgen.runtimes.exported_runner import Exported
-from latentgen.runtimes.sessions import choose_runtime, weight_bits
+from latentgen.runtimes.sessions import PORTABLE_BITS, Runtime
 
 _TURNS, _POST_TOKENS, _REPLY_TOKENS = 3, 80, 48
 _NO_POST = "A: ...\nB:"
@@ -33,10 +33,9 @@ class CausalModel:
         "blandness": -3.131,
     }
     FLUENCY: ClassVar = {"intercept": 42.273, "likelihood_alone": 4.728, "commonness": -3.294}
-    variant = ""  # for the signature
     _exported: Exported | None = None
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, runtime: Runtime) -> None:
         self._tokenizer = load_pretrained("AutoTokenizer", str(folder), "judge")
         self._model = (
             load_pretrained("AutoModelForCausalLM", str(folder), "judge", dtype=torch.float32).to(device).eval()
@@ -48,13 +47,16 @@ class CausalModel:
                 f"judge={folder} cannot judge: it must be a BERT, or a causal language model that takes position ids "
                 "and an attention mask, as Llama, Qwen and GPT-2 do."
             )
-        if choose_runtime(None, device) == "int8":  # only on request, as its scores differ from one CPU to another
-            probe = [self._start + self._ids(text) for text in _PROBE]
-            key = [str(folder.resolve()), version_of(str(folder))]
-            self._exported, self.variant = (
-                exported_runner("int8", 0, key, lambda: self._model, probe),
-                f"-int{weight_bits()}",
-            )
+        probe, key = (
+            [self._start + self._ids(text) for text in _PROBE],
+            [str(folder.resolve()), version_of(str(folder))],
+        )
+        self._exported = exported_runner(
+            runtime, self._model.num_parameters(), key, lambda: self._model, probe, PORTABLE_BITS
+        )
+        self.is_quantized = bool(self._exported) and runtime != "fp32"
+        if self._exported:
+            del self._model
 
     def features(
         self, dialogues: Sequence[Sequence[str]], replies: Sequence[Sequence[str]]
@@ -101,7 +103,7 @@ class CausalModel:
         return self._packed_log_probs(groups) if self._exported is None else _exported_log_probs(self._exported, groups)
 
     def _packed_log_probs(self, groups: Sequence[Group]) -> Iterator[Tensor]:
-        for row in pack(groups, causal=True, device=self._model.device):
+        for row in pack(groups, self._model.device):
             before = [i for reply, end in zip(row.suffixes, row.prefix_ends, strict=True) for i in (end, *reply[:-1])]
             logits = self._model(
                 input_ids=row.ids,

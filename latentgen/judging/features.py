@@ -18,6 +18,7 @@ from latentgen.nn.encoder import PretrainedEncoder
 from latentgen.nn.hardware import choose_device
 from latentgen.nn.pooling import mean_pool
 from latentgen.nn.pretrained import load_pretrained
+from latentgen.runtimes.sessions import choose_runtime
 from latentgen.text.languages import get_language
 
 Features = dict[str, float]
@@ -31,7 +32,9 @@ _ENCODED_TOKENS, _ENCODED_AT_ONCE = 96, 32
 class FeatureExtractor:
     def __init__(self, language: str, model: Path, encoder: Path, device: str | None) -> None:
         self._language, chosen = get_language(language), choose_device(device)
-        self.model = NextSentenceModel(model, chosen) if _is_bert(model) else CausalModel(model, chosen)
+        self.model = (NextSentenceModel if _is_bert(model) else CausalModel)(
+            model, chosen, choose_runtime(None, chosen)
+        )
         self._tokenizer = load_pretrained("AutoTokenizer", str(encoder), "judge")
         self._encoder = PretrainedEncoder(load_pretrained("AutoModel", str(encoder), "judge", dtype=torch.float32)).to(
             chosen

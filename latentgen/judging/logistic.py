@@ -18,7 +18,8 @@ class LogisticJudge:
     def __init__(self, features: FeatureExtractor, model: str, agreement: float | None) -> None:
         self.features, self.agreement = features, agreement
         weights = json.dumps([features.model.SENSE, features.model.FLUENCY]).encode()
-        self.name = f"{PurePath(model).name}-{hashlib.sha256(weights).hexdigest()[:4]}{features.model.variant}"
+        self.name = f"{PurePath(model).name}-{hashlib.sha256(weights).hexdigest()[:4]}"
+        self.name += "-int8" * features.model.is_quantized
 
     def judge(self, bags: Sequence[Bag], replies: Sequence[Sequence[str]]) -> list[list[Judgement]]:
         sense, fluency = self.features.model.SENSE, self.features.model.FLUENCY

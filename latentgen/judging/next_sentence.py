@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,11 +11,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from latentgen.errors import UserError
-from latentgen.judging.packing import Group, Segment, pack
 from latentgen.nn.pretrained import load_pretrained
+from latentgen.runtimes.checking import PROBES
+from latentgen.runtimes.exported_bert import bert_states, exported_bert
+from latentgen.runtimes.sessions import Runtime
 
 _POST_TOKENS, _REPLY_TOKENS = 80, 40
 _MASKINGS = 3  # each masks every third token, where exact pseudo-likelihood would take a pass for each token
+_TOKENS_IN_BATCH = 1024
+
+Text = tuple[list[int], list[int]]  # ids, and the segment of each
 
 
 class NextSentenceModel:
@@ -31,9 +37,7 @@ class NextSentenceModel:
     }
     FLUENCY: ClassVar = {"intercept": 3.654, "likelihood_alone": 1.296, "inverse_length": 12.108}
 
-    variant = ""
-
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, runtime: Runtime) -> None:
         self._tokenizer = load_pretrained("AutoTokenizer", str(folder), "judge")
         model, loaded = load_pretrained(
             "BertForPreTraining", str(folder), "judge", dtype=torch.float32, output_loading_info=True
@@ -42,6 +46,10 @@ class NextSentenceModel:
             raise UserError(f"judge={folder} cannot judge: this BERT lacks its next-sentence or masked-token head.")
         self._model = model.to(device).eval()
         self._cased = "A" in self._tokenizer.tokenize("A")  # Chinese BERT has no capital letters
+        probe = torch.tensor(self._pair(*map(self._ids, PROBES[""][0])))[:, None]
+        probe[0, 0, 2::_MASKINGS] = self._tokenizer.mask_token_id
+        self._exported = exported_bert(runtime, self._model, folder, probe)
+        self.is_quantized = bool(self._exported) and runtime != "fp32"
 
     def features(
         self, dialogues: Sequence[Sequence[str]], replies: Sequence[Sequence[str]]
@@ -68,10 +76,10 @@ class NextSentenceModel:
         text = text if self._cased else text.lower()
         return self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
 
-    def _pair(self, post: Sequence[int], reply: Sequence[int]) -> Segment:
+    def _pair(self, post: Sequence[int], reply: Sequence[int]) -> Text:
         first = [self._tokenizer.cls_token_id, *post, self._tokenizer.sep_token_id]
         ids = [*first, *reply, self._tokenizer.sep_token_id]
-        return Segment(ids, range(len(ids)), [int(place >= len(first)) for place in range(len(ids))])
+        return ids, [int(place >= len(first)) for place in range(len(ids))]
 
     def _masked_log_probs(self, replies: Sequence[Sequence[int]]) -> Iterator[Tensor]:
         """The log-probability of each token but the last, which is the final stop unless the reply was cut."""
@@ -79,11 +87,11 @@ class NextSentenceModel:
         def scored(reply: Sequence[int]) -> range:
             return range(max(1, len(reply) - 1))
 
-        def masked(reply: Sequence[int], turn: int) -> Segment:
+        def masked(reply: Sequence[int], turn: int) -> Text:
             ids = list(reply)
             for place in scored(reply)[turn::_MASKINGS]:
                 ids[place] = self._tokenizer.mask_token_id
-            return Segment([self._tokenizer.cls_token_id, *ids, self._tokenizer.sep_token_id], range(len(ids) + 2))
+            return [self._tokenizer.cls_token_id, *ids, self._tokenizer.sep_token_id], [0] * (len(ids) + 2)
 
         states = self._states([masked(reply, turn) for reply in replies for turn in range(_MASKINGS)])
         for reply in replies:
@@ -93,9 +101,13 @@ class NextSentenceModel:
                 logits, torch.tensor(reply[: len(logits)], device=logits.device), reduction="none"
             ).cpu()
 
-    def _states(self, texts: Sequence[Segment]) -> Iterator[Tensor]:
-        for row in pack([Group(Segment((), ()), texts)], causal=False, device=self._model.device):
-            states = self._model.bert(
-                input_ids=row.ids, position_ids=row.positions, token_type_ids=row.types, attention_mask=row.mask
-            ).last_hidden_state[0]
-            yield from (states[text.start : text.stop] for text in row.suffixes)
+    def _states(self, texts: Sequence[Text]) -> Iterator[Tensor]:
+        """Texts of one length go together. With no padding, a text's rounding does not depend on the others."""
+        states: dict[int, Tensor] = {}
+        lengths = [len(ids) for ids, _ in texts]
+        for length, group in groupby(sorted(range(len(texts)), key=lengths.__getitem__), lengths.__getitem__):
+            for places in torch.tensor(list(group)).split(max(1, _TOKENS_IN_BATCH // length)):
+                ids, types = torch.tensor([texts[place] for place in places], device=self._model.device).unbind(1)
+                found = self._exported(ids, types) if self._exported else bert_states(self._model, ids, types)
+                states.update(zip(places.tolist(), found, strict=True))
+        return (states[place] for place in range(len(texts)))

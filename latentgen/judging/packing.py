@@ -13,7 +13,6 @@ _LONGEST_ROW = 1024  # a post with more replies than fit is encoded again
 class Segment(NamedTuple):
     ids: Sequence[int]
     positions: Sequence[int]
-    types: Sequence[int] | None = None  # BERT's segment ids
 
 
 class Group(NamedTuple):
@@ -24,22 +23,21 @@ class Group(NamedTuple):
 class Row(NamedTuple):
     ids: Tensor  # [1, T]
     positions: Tensor  # [1, T]
-    types: Tensor  # [1, T]
     mask: Tensor  # [1, 1, T, T], added to the attention scores
     suffixes: list[range]  # where each suffix lies
     prefix_ends: list[int]  # for each suffix, the last token of its prefix
 
 
-def pack(groups: Sequence[Group], causal: bool, device: torch.device) -> Iterator[Row]:
+def pack(groups: Sequence[Group], device: torch.device) -> Iterator[Row]:
     """Rows that hold every suffix, in order."""
     row: list[Group] = []
     for group in (part for whole in groups for part in _parts(whole)):
         if row and sum(map(_size, row)) + _size(group) > _ROW_TOKENS:
-            yield _row(row, causal, device)
+            yield _row(row, device)
             row = []
         row.append(group)
     if row:
-        yield _row(row, causal, device)
+        yield _row(row, device)
 
 
 def _size(group: Group) -> int:
@@ -58,21 +56,20 @@ def _parts(group: Group) -> Iterator[Group]:
         yield Group(group.prefix, suffixes)
 
 
-def _row(groups: Sequence[Group], causal: bool, device: torch.device) -> Row:
-    tokens: list[tuple[int, ...]] = []  # id, position, type, where its segment starts, where its prefix starts
+def _row(groups: Sequence[Group], device: torch.device) -> Row:
+    tokens: list[tuple[int, ...]] = []  # id, position, where its segment starts, where its prefix starts
     suffixes, prefix_ends = [], []
     for group in groups:
         first = len(tokens)
-        for number, (ids, positions, types) in enumerate((group.prefix, *group.suffixes)):
+        for number, (ids, positions) in enumerate((group.prefix, *group.suffixes)):
             start = len(tokens)
             tokens += [
-                (*token, start, first if group.prefix.ids else start)
-                for token in zip(ids, positions, types or [0] * len(ids), strict=True)
+                (*token, start, first if group.prefix.ids else start) for token in zip(ids, positions, strict=True)
             ]
             if number:
                 suffixes.append(range(start, len(tokens)))
                 prefix_ends.append(first + len(group.prefix.ids) - 1)
-    ids, positions, types, segment, prefix = torch.tensor(tokens, device=device).T
+    ids, positions, segment, prefix = torch.tensor(tokens, device=device).T
     sees = (segment[:, None] == segment) | (prefix[:, None] == segment)
-    mask = torch.where(sees.tril() if causal else sees, 0.0, torch.finfo(torch.float32).min)
-    return Row(ids[None], positions[None], types[None], mask[None, None], suffixes, prefix_ends)
+    mask = torch.where(sees.tril(), 0.0, torch.finfo(torch.float32).min)
+    return Row(ids[None], positions[None], mask[None, None], suffixes, prefix_ends)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
+from torch.compiler import is_exporting
 from torch.nn import functional as F
 
 from latentgen.candidate import Latent
@@ -23,7 +24,9 @@ class Guides(NamedTuple):
     def at(self, reply: Tensor, word: Tensor) -> Tensor:
         """[T, D] for tokens in the given word of the given reply, which may outlast a pattern that is not its own."""
         words = self.cues.shape[1]
-        cues = self.cues.flatten(0, 1).index_select(0, word.clamp(max=words - 1).add_(reply, alpha=words))
+        cues = self.cues.flatten(0, 1).index_select(0, word.clamp(max=words - 1) + reply * words)
+        if is_exporting():  # ONNX would loop over the bags
+            return F.embedding(cues, self.table).sum(1)
         return F.embedding_bag(cues, self.table, mode="sum")
 
 

@@ -1,10 +1,12 @@
 """Pre-norm Transformer layers on packed tokens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
+from torch.compiler import is_exporting
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -39,11 +41,21 @@ class CrossKeys(NamedTuple):
         return cls(view, *projected.index_select(0, view.reads).transpose(1, 3).unbind(2))
 
 
+class GrowingCache:
+    """One layer's keys and values [R, H, steps, D/H], for an exported step, which cannot write in place."""
+
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        self.keys, self.values = keys, values
+
+    def append(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        self.keys, self.values = torch.cat([self.keys, keys], dim=2), torch.cat([self.values, values], dim=2)
+        return self.keys, self.values
+
+
+Context = SelfMask | CrossKeys | GrowingCache | Tensor
+
+
 class Linear(nn.Linear):
-    """With no bias. For answering, a runtime may put a quicker `product` in the place of PyTorch's."""
-
-    product: Callable[[Tensor], Tensor] | None = None
-
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, bias=False)
 
@@ -60,22 +72,28 @@ class Projection(Linear):
 
 
 class Attention(nn.Module):
+    is_exact = False
+
     def __init__(self, width: int, heads: int, parts: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.project = Projection(width, heads, parts)
         self.output = Linear(width, width)
 
-    def forward(self, states: Tensor, context: SelfMask | CrossKeys | Tensor) -> Tensor:
+    def forward(self, states: Tensor, context: Context) -> Tensor:
         """A tensor is a KV cache [steps, R, 2, H, D/H], whose last step this fills from one new token a row."""
         project = self.project
-        attend = _exact_attention if project.product else _attention
+        attend = _exact_attention if self.is_exact else _attention
         projected = _linear(_normalize(states, self.norm), project)
         if isinstance(context, Tensor):
             queries, latest = projected.view(-1, *project.split).split_with_sizes((1, 2), 1)
             context.select(0, -1).copy_(latest)
             keys, values = context.permute(2, 1, 3, 0, 4).unbind()
-            attended = attend(queries.transpose(1, 2), keys, values, None)
+            attended = _attention(queries.transpose(1, 2), keys, values, None)
+        elif isinstance(context, GrowingCache):
+            _, heads, width = project.split
+            queries, keys, values = projected.view(-1, 3 * heads, 1, width).split(heads, dim=1)
+            attended = _attention(queries, *context.append(keys, values), None)
         elif isinstance(context, CrossKeys):
             (grid, _, mask), keys, values = context
             queries = grid.spread(projected.view(-1, *project.split[1:])).transpose(1, 2)
@@ -102,7 +120,7 @@ class Layer(nn.Module):
         )
         self.dropout = dropout
 
-    def forward(self, states: Tensor, *contexts: SelfMask | CrossKeys | Tensor) -> Tensor:
+    def forward(self, states: Tensor, *contexts: Context) -> Tensor:
         """[T, D] to [T, D]. `contexts` has the self-attention's, and then one for each source."""
         share, (norm, widen, _, narrow) = self.dropout * self.training, self.feed_forward
         for attention, context in zip(filter(None, (self.own, self.post, self.sentence)), contexts, strict=True):
@@ -112,7 +130,7 @@ class Layer(nn.Module):
 
 def _linear(states: Tensor, layer: Any) -> Tensor:
     """In a step of a few replies, calling each small module would cost as much as its arithmetic."""
-    return layer.product(states) if layer.product else states.mm(layer.weight.t())
+    return states.mm(layer.weight.t())
 
 
 def _normalize(states: Tensor, norm: Any) -> Tensor:
@@ -120,6 +138,9 @@ def _normalize(states: Tensor, norm: Any) -> Tensor:
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    if is_exporting():  # the exporter's own version checks every weight for NaN
+        scores = query @ key.mT * query.shape[-1] ** -0.5
+        return (scores if mask is None else scores + mask).softmax(-1) @ value
     if query.is_cpu and query.dtype == torch.bfloat16:  # on short rows, its gradient is ten times as slow as fp32's
         with torch.autocast("cpu", enabled=False):
             return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), mask).bfloat16()
@@ -129,10 +150,21 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -
         return F.scaled_dot_product_attention(query, key, value, mask)
 
 
-def _exact_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    """In fp64. A batch changes the order of the sums, and 8-bit products would blow that rounding up."""
-    wide = (None if each is None else each.double() for each in (query, key, value, mask))
-    return F.scaled_dot_product_attention(*wide).float()  # type: ignore[arg-type]
+def _exact_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    return _attention(query.double(), key.double(), value.double(), mask.double()).float()
+
+
+@contextmanager
+def exact_attention(model: nn.Module, wanted: bool) -> Iterator[None]:
+    """Attend over a grid in fp64. A batch changes the order of its sums, and 8-bit products blow that rounding up."""
+    layers = [each for each in model.modules() if isinstance(each, Attention)]
+    try:
+        for layer in layers:
+            layer.is_exact = wanted
+        yield
+    finally:
+        for layer in layers:
+            layer.is_exact = False
 
 
 def first_cache(projected: Sequence[Tensor], rows: int) -> Tensor:

@@ -1,8 +1,11 @@
 """What a runtime needs from a model, and what a search needs from a runtime."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
+
+from latentgen.nn.packing import pad
 
 
 class Distribution(Protocol):
@@ -63,3 +66,11 @@ class DecoderState(Protocol):
 
     def reorder(self, rows: Tensor) -> None:
         """Let each row go on from another of the same request."""
+
+
+def follow(state: DecoderState, replies: Sequence[Sequence[int]], ends_word: Tensor) -> Iterator[Tensor]:
+    """The probabilities [R, V] at each step, as each row is given its reply's tokens. A finished row reads padding."""
+    tokens, _ = pad(replies, ends_word.device)
+    yield state.first.probs(None)
+    for column, words in zip(tokens.T.contiguous(), ends_word[tokens].cumsum(1).T.contiguous(), strict=True):
+        yield state.step(column, words).probs(None)

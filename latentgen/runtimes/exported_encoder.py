@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from latentgen.nn.embedding import embed_now, version_of
 from latentgen.nn.pooling import has_own_pooling
 from latentgen.nn.pretrained import load_sentence_transformer
-from latentgen.runtimes.sessions import NotExportableError, cached_session, open_session, refusing
+from latentgen.runtimes.sessions import NotExportableError, cached_graph, open_session, refusing
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def exported_encoder(name: str) -> ExportedEncoder | None:
     if version_of(name) is None:  # fetch it first, so that the export is kept under its revision
         embed_now(["a"], name, _CPU)
     try:
-        return ExportedEncoder(cached_session([name, version_of(name)], partial(_export, name)))
+        return ExportedEncoder(cached_graph([name, version_of(name)], partial(_export, name), open_session))
     except NotExportableError as error:
         logger.debug("The encoder %s is not exported: %s", name, error)
         return None

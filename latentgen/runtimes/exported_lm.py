@@ -7,44 +7,39 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from latentgen.errors import UserError
 from latentgen.nn.causal_runners import Ids, Packed
 from latentgen.nn.pretrained import merged_weight
+from latentgen.runtimes.checking import check_loss, report_refusal
 from latentgen.runtimes.exported_runner import Exported, shared_start
 from latentgen.runtimes.sessions import (
     NotExportableError,
     Runtime,
-    cached_session,
+    cached_graph,
+    is_worth_exporting,
     open_session,
     refusing,
-    weight_bits,
 )
 
 logger = logging.getLogger(__name__)
 
-_LEAST_PARAMETERS = 20e6  # a smaller model would never win back the time of its export
-_MOST_LOSS = 0.02  # the share by which an export may raise the model's expected loss
-
 
 def exported_runner(
-    runtime: Runtime, parameters: int, key: Sequence[Any], load: Callable[[], Any], probe: Sequence[Ids]
+    runtime: Runtime, parameters: int, key: Sequence[Any], load: Callable[[], Any], probe: Sequence[Ids], bits: int
 ) -> Exported | None:
     """None if the model is to run in PyTorch. `key` names its weights, and `load` is called only to export it.
 
     `probe` has a few prompts with replies. They check an export, and show what every prompt starts with.
     """
-    if runtime == "eager" or (runtime == "auto" and parameters < _LEAST_PARAMETERS):
+    if not is_worth_exporting(runtime, parameters):
         return None
-    bits = None if runtime == "fp32" else weight_bits()
+    used = None if runtime == "fp32" else bits
     try:
-        return Exported(cached_session([*key, bits], partial(_export, load, bits, probe)), shared_start(probe))
+        session = cached_graph([*key, used], partial(_export, load, used, probe), open_session)
     except NotExportableError as error:
-        if runtime != "auto":
-            raise UserError(f"This model cannot run as {runtime}: {error}.") from None
-        logger.warning("Running in PyTorch, which is slower, because the model could not be exported: %s.", error)
+        report_refusal(runtime, error)
         return None
+    return Exported(session, shared_start(probe))
 
 
 def _export(load: Callable[[], Any], bits: int | None, probe: Sequence[Ids], path: Path) -> None:
@@ -58,12 +53,4 @@ def _export(load: Callable[[], Any], bits: int | None, probe: Sequence[Ids], pat
         export_causal(model, partial(merged_weight, model), bits, path)
         found = Exported(open_session(path), ()).logits(probe, counts)
     with torch.no_grad():
-        cost = _added_loss(Packed(model).logits(probe, counts), found)
-    if not cost <= _MOST_LOSS:
-        raise NotExportableError(f"it would raise the loss by {cost:.1%}")
-
-
-def _added_loss(expected: Tensor, found: Tensor) -> float:
-    """KL divergence as a share of the entropy."""
-    expected, found = expected.log_softmax(-1, torch.float32), found.log_softmax(-1)
-    return float((expected.exp() * (expected - found)).sum() / torch.special.entr(expected.exp()).sum())
+        check_loss(Packed(model).logits(probe, counts), found)

@@ -1,13 +1,14 @@
 """Exported graphs: which precision they take, and the cache that they are kept in."""
 
 import gc
+import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import torch
 from filelock import FileLock, Timeout
@@ -18,8 +19,11 @@ from latentgen.files.cache import cache_path, code_digest
 from latentgen.files.resource_errors import is_out_of_memory
 
 Runtime = Literal["auto", "eager", "fp32", "int8"]
+Opened = TypeVar("Opened")
 _GRAPH, _REFUSAL = "graph.onnx", "refusal.txt"
 _MOST_CACHED_BYTES = 12e9
+_LEAST_PARAMETERS = 20e6  # a smaller pretrained model would never win back the time of its export
+PORTABLE_BITS = 7  # of weights, which every processor can take
 _LIBRARIES = "latentgen", "onnxruntime", "onnxscript", "torch", "transformers"
 
 
@@ -48,13 +52,21 @@ def choose_runtime(name: str | None, device: torch.device) -> Runtime:
     return known[0] if device.type == "cpu" else "eager"
 
 
+def is_worth_exporting(runtime: Runtime, parameters: int) -> bool:
+    return parameters >= _LEAST_PARAMETERS if runtime == "auto" else runtime != "eager"
+
+
 def weight_bits() -> int:
     """An x86 processor without VNNI adds pairs of products in 16 bits, which 8-bit weights would overflow."""
     has = torch.cpu.get_capabilities()
-    return 7 if has.get("avx") and not (has.get("avx_vnni") or has.get("avx512_vnni")) else 8
+    return PORTABLE_BITS if has.get("avx") and not (has.get("avx_vnni") or has.get("avx512_vnni")) else 8
 
 
-def open_session(graph: Path | bytes, threads: int | None = None) -> Any:
+def weights_digest(weights: Mapping[str, torch.Tensor]) -> list[str]:
+    return [hashlib.sha256(weights[name].float().numpy().data).hexdigest() for name in sorted(weights)]
+
+
+def open_session(graph: Path, threads: int | None = None) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -64,24 +76,24 @@ def open_session(graph: Path | bytes, threads: int | None = None) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def cached_session(key: Sequence[Any], export: Callable[[Path], None]) -> Any:
+def cached_graph(key: Sequence[Any], export: Callable[[Path], None], open_graph: Callable[[Path], Opened]) -> Opened:
     """Open the graph that `export` writes. It is called once for a `key`, and its refusal is remembered too."""
     folder = cache_path("exported", [*key, code_digest("runtimes"), *map(version, _LIBRARIES)], "")
     try:
-        if session := _stored(folder):  # with no lock, so that a read-only cache works
+        if session := _stored(folder, open_graph):  # with no lock, so that a read-only cache works
             return session
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _lock(folder):
-            if session := _stored(folder):  # another process has just made it
+            if session := _stored(folder, open_graph):  # another process has just made it
                 return session
             _fill(folder, export)
             _evict(folder)
-            return _stored(folder) or open_session(folder / _GRAPH)
+            return _stored(folder, open_graph) or open_graph(folder / _GRAPH)
     except OSError as error:
         raise NotExportableError(f"{error}. Set LATENTGEN_CACHE to a folder with room") from None
 
 
-def _stored(folder: Path) -> Any:
+def _stored(folder: Path, open_graph: Callable[[Path], Opened]) -> Opened | None:
     """None if the export is absent or damaged."""
     if (folder / _REFUSAL).is_file():
         raise NotExportableError(f"{(folder / _REFUSAL).read_text('utf-8')}. Delete {folder} to try again")
@@ -90,7 +102,7 @@ def _stored(folder: Path) -> Any:
     with suppress(OSError):
         os.utime(folder)
     with suppress(NotExportableError), refusing():
-        return open_session(folder / _GRAPH)
+        return open_graph(folder / _GRAPH)
     return None
 
 

@@ -32,7 +32,8 @@ def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bo
     models = {str(folder): responder}
     may_load_twice = not responder.model.generator.is_language_model  # whose base may fill the memory
     if may_load_twice and responder.model.stage == "joint" and (folder / TWO_STAGE).exists():
-        models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, str(responder.model.device))
+        device = str(responder.model.device)
+        models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, device, "eager")
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
     training = evenly_sampled(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
     scorecard = build_scorecard(systems, bags, responder.language, training=training)

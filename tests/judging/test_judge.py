@@ -75,15 +75,16 @@ def test_a_replys_features_do_not_depend_on_what_is_judged_with_it(folders, lang
             assert found == pytest.approx(extractor.extract([bags[place]], [[reply]])[0][0], abs=1e-3)
 
 
-def test_in_8_bits_a_reply_is_judged_nearly_the_same_whatever_is_beside_it_and_the_name_says_so(monkeypatch):
-    (bags, replies), eager = DIALOGUES["en"], judging.load_judge("en")
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_in_8_bits_a_reply_is_judged_nearly_the_same_whatever_is_beside_it_and_the_name_says_so(language, monkeypatch):
+    (bags, replies), eager = DIALOGUES[language], judging.load_judge(language)
     monkeypatch.setenv("LATENTGEN_RUNTIME", "int8")
-    int8, replies = judging.load_judge("en"), [replies[0] * 7, *replies[1:]]
-    assert int8.name in (f"{eager.name}-int8", f"{eager.name}-int7")
+    int8, replies = judging.load_judge(language), [replies[0] * 7, *replies[1:]]
+    assert int8.name == f"{eager.name}-int8"
     found, expected = (each.features.extract(bags, replies) for each in (int8, eager))
     for bag, group, own, others in zip(bags, replies, found, expected, strict=True):
         assert own[-1] == pytest.approx(int8.features.extract([bag], [group[-1:]])[0][0], abs=1e-4)
-        assert 0 < abs(own[-1]["likelihood"] - others[-1]["likelihood"]) < 0.1
+        assert 0 < abs(own[-1]["likelihood_alone"] - others[-1]["likelihood_alone"]) < 0.1
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

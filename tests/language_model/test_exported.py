@@ -13,9 +13,9 @@ import torch
 from latentgen import Responder, UserError
 from latentgen.corpus.bags import Bag
 from latentgen.decoding.strategies import NOISE, Beam, Sample
-from latentgen.generators import base_model
-from latentgen.runtimes import exported_lm, sessions
-from latentgen.runtimes.sessions import NotExportableError, cached_session
+from latentgen.generators import base_model, causal_lm
+from latentgen.runtimes import checking, exported_lm, sessions
+from latentgen.runtimes.sessions import NotExportableError, cached_graph
 from latentgen.storage.weights import read_tensors
 from tests.toy import decode
 
@@ -120,8 +120,8 @@ def test_a_model_that_cannot_be_exported_runs_in_pytorch(language_models, monkey
 
 
 def test_an_export_that_costs_too_much_loss_is_refused(language_models, monkeypatch):
-    monkeypatch.setattr(exported_lm, "weight_bits", lambda: 2)
-    monkeypatch.setattr(exported_lm, "_MOST_LOSS", 1e-4)  # a tiny model is unsure of everything
+    monkeypatch.setattr(causal_lm, "weight_bits", lambda: 2)
+    monkeypatch.setattr(checking, "_MOST_LOSS", 1e-4)  # a tiny model is unsure of everything
     with pytest.raises(UserError, match="would raise the loss by"):
         Responder.from_pretrained(language_models.run("llama", "none", **PLAIN)[0], runtime="int8")
 
@@ -129,6 +129,10 @@ def test_an_export_that_costs_too_much_loss_is_refused(language_models, monkeypa
 def test_an_unknown_runtime_is_refused(language_models):
     with pytest.raises(UserError, match="auto, eager, fp32, int8, not 'int3'"):
         Responder.from_pretrained(language_models.run()[0], runtime="int3")
+
+
+def cached_session(key, export):
+    return cached_graph(key, export, sessions.open_session)
 
 
 class TestCache:

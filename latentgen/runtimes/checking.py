@@ -1,0 +1,32 @@
+"""An export is used only if it predicts a few short dialogues as the model itself does."""
+
+import logging
+
+import torch
+from torch import Tensor
+
+from latentgen.errors import UserError
+from latentgen.runtimes.sessions import NotExportableError, Runtime
+
+logger = logging.getLogger(__name__)
+
+PROBES = {  # posts and replies, by the gap between words
+    " ": [("Do you like jazz?", "Only when it is played live."), ("My order is late.", "I am sorry. Let me check.")],
+    "": [("你喜欢爵士乐吗？", "只喜欢听现场的。"), ("我的快递还没到", "很抱歉，我帮您查一下。")],
+}
+_MOST_LOSS = 0.02  # the share by which an export may raise the model's expected loss
+
+
+def check_loss(expected: Tensor, found: Tensor) -> None:
+    """Refuse an export by its KL divergence, as a share of the entropy. Both are logits [tokens, V]."""
+    expected, found = expected.log_softmax(-1, torch.float32), found.log_softmax(-1)
+    cost = float((expected.exp() * (expected - found)).sum() / torch.special.entr(expected.exp()).sum())
+    if not cost <= _MOST_LOSS:
+        raise NotExportableError(f"it would raise the loss by {cost:.1%}")
+
+
+def report_refusal(runtime: Runtime, error: NotExportableError) -> None:
+    """An error if that runtime was asked for by name."""
+    if runtime != "auto":
+        raise UserError(f"This model cannot run as {runtime}: {error}.") from None
+    logger.warning("Running in PyTorch, which is slower, because the model could not be exported: %s.", error)

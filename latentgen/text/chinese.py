@@ -23,6 +23,7 @@ _PUNCTUATION_TAGS = {"，": ",", ",": ",", "。": ".", ".": ".", "？": "?", "?"
 _MARKS_AFTER_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])(?!\.[0-9A-Za-z\ufffc])[,.!?，。！？]+")
 _FULL_WIDTH = str.maketrans(",.!?", "，。！？")
 _CLAUSE = re.compile(r"([\u4e00-\u9fd5A-Za-z0-9+#&._]+)")  # what jieba segments without looking further
+_CHINESE_RUN = re.compile(r"[\u4e00-\u9fd5]{2,}")
 _CACHED_TEXTS = 50_000
 _LEAST_COUNT = 8  # in jieba's dictionary, which gives most of its words a count of 2 or 3
 
@@ -31,7 +32,9 @@ Cutter = Callable[[str], Iterable[tuple[str, str]]]  # from a text to its words 
 
 @once
 def _jieba() -> Cutter:
-    """Return `jieba.posseg.cut` with caches, since most of its time goes on pieces of text that keep coming back."""
+    """Return `jieba.posseg.cut` with a faster HMM, and with caches for the pieces of text that keep coming back."""
+    from latentgen.text.chinese_hmm import WordGuesser
+
     with warnings.catch_warnings(action="ignore"):  # jieba's source predates today's Python
         import jieba.posseg
 
@@ -42,15 +45,17 @@ def _jieba() -> Cutter:
     with tempfile.TemporaryDirectory() as tokenizer.tmp_dir:
         tokenizer.initialize()
     jieba.setLogLevel(level)
-    tagger = jieba.posseg.POSTokenizer(tokenizer)
+    tagger, guesser = jieba.posseg.POSTokenizer(tokenizer), WordGuesser(jieba.posseg)
 
     @lru_cache(_CACHED_TEXTS)
     def cut_with_hmm(run: str) -> list[tuple[str, str]]:
+        if _CHINESE_RUN.fullmatch(run) and not tokenizer.FREQ.get(run):
+            return list(guesser.cut(run))
         return [(pair.word, pair.flag) for pair in tagger.cut(run)]
 
     @lru_cache(_CACHED_TEXTS)
     def cut_clause(clause: str) -> list[tuple[str, str]]:
-        # jieba runs its slow HMM on each run of characters that are in no longer word of its dictionary.
+        # jieba runs its HMM on each run of characters that are in no longer word of its dictionary.
         pairs = ((pair.word, pair.flag) for pair in tagger.cut(clause, HMM=False))
         words: list[tuple[str, str]] = []
         for is_run, group in groupby(pairs, lambda pair: len(pair[0]) == 1 or pair[1] == "eng"):

@@ -95,6 +95,14 @@ def test_chinese_words_and_tags_are_jiebas_where_its_hmm_has_to_guess():
         assert all(pair.flag.startswith(tag) for tag, pair in zip(tags, expected, strict=True) if tag.isalpha())
 
 
+@given(
+    st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FD5) | st.sampled_from("我的了很不李王a1"), max_size=6)
+)
+def test_rare_characters_get_jiebas_words_and_tags(text):
+    expected = [(pair.word, pair.flag[0]) for pair in jieba.posseg.cut(get_language("zh").normalize(text))]
+    assert [(word, tag[0]) for word, tag in zip(*get_language("zh").segment(text), strict=True)] == expected
+
+
 def test_english_tags_are_those_of_textblobs_own_parser():
     from textblob.en import parser
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -19,7 +19,8 @@ from latentgen import Candidate, Responder
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.tagged import turns_of
 from latentgen.files.atomic import write_json
-from latentgen.nn.hardware import has_fast_bf16
+from latentgen.nn.hardware import has_fast_bf16, in_batches
+from latentgen.nn.packing import pad
 from latentgen.text.tokenizer import RESERVED
 
 ROOT = Path(__file__).parents[2]
@@ -79,7 +80,7 @@ def retrieval(setup: Setup) -> Answers:
         yield [Candidate(reply, source="selected") for reply in list(replies)[:CANDIDATES]]
 
 
-def base_samples(setup: Setup) -> Answers:
+def base_samples(setup: Setup, posts_at_once: int = 4) -> Answers:
     """Hugging Face `generate` on the untuned base, with the default's prompt but no examples."""
     responder = setup.model("default")
     config, tokenizer, device = responder.blueprint.config, responder.blueprint.tokenizer, responder.model.device
@@ -92,13 +93,13 @@ def base_samples(setup: Setup) -> Answers:
     sampling = {"do_sample": True, "temperature": 0.7, "min_p": 0.05, "num_return_sequences": CANDIDATES}
     limits = {"max_new_tokens": _MOST_NEW_TOKENS, "min_new_tokens": 1, "eos_token_id": ends, "pad_token_id": ends[0]}
 
-    def answer(prompt: list[int]) -> list[Candidate]:
-        ids = torch.tensor([prompt], device=device)
-        rows = model.generate(ids, attention_mask=torch.ones_like(ids), **sampling, **limits)[:, len(prompt) :]
-        return [Candidate(tokenizer.decode(row, {})) for row in (rows + RESERVED).tolist()]
+    def answer(some: Sequence[list[int]]) -> list[list[Candidate]]:
+        ids, real = (each.flip(1) for each in pad([prompt[::-1] for prompt in some], device))
+        rows = model.generate(ids, attention_mask=real.long(), **sampling, **limits)[:, ids.shape[1] :] + RESERVED
+        return [[Candidate(tokenizer.decode(row, {})) for row in own.tolist()] for own in rows.split(CANDIDATES)]
 
     torch.manual_seed(0)
-    return map(answer, prompts)
+    return in_batches(answer, prompts, posts_at_once, workers=1)
 
 
 def release(setup: Setup) -> Answers:

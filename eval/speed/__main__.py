@@ -1,8 +1,9 @@
 """Print the tables of docs/speed.md.
 
     python -m venv PEERS && PEERS/bin/pip install -r eval/speed/peers/requirements.txt
-    python eval/speed DATA OUT PEERS/bin/python [training] [decoding] [profiles] [features] [scale]
+    python eval/speed DATA OUT PEERS/bin/python [PART]...
 
+The parts are throughput, decoding, profiles, features and scale; and training, which takes an hour, only if named.
 DATA has circa/ and weibo/, each with train.jsonl, dev.jsonl and test.jsonl. Every measurement is kept in OUT, so the
 command can be stopped and repeated. Run nothing else meanwhile. On a GPU, every trainer uses it.
 Language models have commands of their own: lora.py and language_model.py.
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from cases import CORPORA, SIZES, Case
 
-PARTS = ("training", "decoding", "profiles", "features", "scale")  # each may need the models of those before it
+PARTS = ("throughput", "decoding", "profiles", "features", "scale")
 
 
 def main(data: str, out: str, peer_python: str, *parts: str) -> None:

@@ -16,6 +16,7 @@ from latentgen.nn.hardware import choose_device, has_fast_bf16
 
 SIZES = {"small": {"width": 128, "layers": 2, "heads": 4}, "paper": {"width": 512, "layers": 6, "heads": 8}}
 CORPORA = {"circa": {}, "weibo": {"tagger": "rjieba"}}
+_PATTERN_MODEL_MINUTES = 0.5
 
 
 @dataclass
@@ -44,6 +45,12 @@ class Case:
         return latentgen.train(
             **files, out=folder, quiet=True, generator=shape, **CORPORA[self.corpus.name], **settings
         )
+
+    @cached_property
+    def pattern_model(self) -> Path:
+        if not (folder := self.path("latentgen-patterns")).joinpath("report.html").exists():
+            self.train(folder, minutes=_PATTERN_MODEL_MINUTES, decoding={"method": "greedy"})
+        return folder
 
     @cached_property
     def pieces(self) -> Path:

@@ -1,76 +1,51 @@
-"""Decoding on a CPU beside CTranslate2 and `generate`: greedy for one reply a post, and samples for more."""
+"""Decoding on a CPU beside CTranslate2: greedy for one reply a post, and samples for more."""
 
-import math
-import statistics
-import time
+import sys
 from functools import partial
 from pathlib import Path
 
 from cases import Case, print_table
-from training import first_to_reach
+from jobs import run_script
+from peer_training import short_run
+from throughput import SECONDS
+from training import own_run
 
 import latentgen
 
 _TEMPERATURE = 0.7
-_POSTS = {"small": {1: 1200, 5: 300, 32: 48}, "paper": {1: 128, 5: 50, 32: 8}}  # by the replies to each
-_ALONE = {"small": 40, "paper": 7}
-_PATTERN_MODEL_MINUTES = 1
+_POSTS = {"small": {1: 1200, 5: 300, 32: 48}, "paper": {1: 256, 5: 100, 32: 16}}  # by the replies to each
+_ALONE = {"small": 40, "paper": 15}
+
+
+def plain_model(case: Case) -> Path:
+    own_run(case, SECONDS)
+    return case.path(f"latentgen-muon-{SECONDS}")
 
 
 def report(cases: list[Case]) -> None:
     in_batch, alone = [], []
     for case in cases:
-        models = {"plain": case.path(f"latentgen-muon-{first_to_reach(case)[0]}")}
-        if case.size == "small":
-            models["patterns"] = case.path("latentgen-patterns")
-            case.kept("patterns", partial(_train_patterns, case, models["patterns"]))
-        own = [case.kept(f"decoding-{name}", partial(_measure, case, folder)) for name, folder in models.items()]
-        job = {"model": str(case.path("Seq2SeqTrainer")), "like": str(case.path("decoding-plain.json"))}
-        found = case.kept("decoding-peers", partial(case.run_peer, "decode", temperature=_TEMPERATURE, **job))
-        peers = found["generate"], found["CTranslate2"]
-        blank = [""] * (2 - len(own))
+        own, eager = (case.kept(f"decoding-{name}", partial(_own, case, name)) for name in ("auto", "eager"))
+        found = case.kept("decoding-peer", partial(_peer, case)), own, eager
         for n in map(str, _POSTS[case.size]):
-            cells = [f"{each[n]['replies_per_second']:,.0f} ({each[n]['pieces']:.1f})" for each in (*peers, *own)]
-            ratios = [f"{own[0][n]['replies_per_second'] / peer[n]['replies_per_second']:.2f}" for peer in peers]
-            in_batch.append([case, n, *cells, *blank, *ratios])
-        waits = [each["one_post_seconds"] for each in (*peers, *own)]
-        alone.append(
-            [case, *(f"{1000 * wait:.1f}" for wait in waits), *blank, *(f"{waits[2] / each:.2f}" for each in waits[:2])]
-        )
-    systems = ["`generate`", "CTranslate2", "latentgen, plain", "latentgen, patterns"]
-    ratios = ["Plain over `generate`", "Plain over CTranslate2"]
-    print_table(["Replies/s (pieces in a reply)", "A post", *systems, *ratios], in_batch)
-    print_table(["One post, 5 replies, ms", *systems, *ratios], alone)
+            rates = [each[n]["replies_per_second"] for each in found]
+            cells = [f"{rate:,.0f} ({each[n]['pieces']:.1f})" for rate, each in zip(rates, found, strict=True)]
+            in_batch.append([case, n, *cells, f"{rates[1] / rates[0]:.2f}"])
+        waits = [each["one_post_seconds"] for each in found]
+        cells = [f"{1000 * wait:.1f} ({each['peak_bytes'] / 1e9:.2f})" for wait, each in zip(waits, found, strict=True)]
+        alone.append([case, *cells, f"{waits[0] / waits[1]:.2f}"])
+    systems = ["CTranslate2", "latentgen", "Its eager runtime", "Times CTranslate2"]
+    print_table(["Replies/s (pieces in a reply)", "A post", *systems], in_batch)
+    print_table(["One post, 5 replies, ms (peak GB, batches included)", *systems], alone)
 
 
-def _train_patterns(case: Case, folder: Path) -> None:
-    case.train(folder, minutes=_PATTERN_MODEL_MINUTES, decoding={"method": "greedy"})
+def _own(case: Case, runtime: str) -> dict:
+    latentgen.Responder.from_pretrained(folder := plain_model(case), "cpu", runtime)  # exports it, off the peak
+    job = {"posts_file": case.corpus / "test.jsonl", "posts": _POSTS[case.size], "alone": _ALONE[case.size]}
+    return run_script(sys.executable, "own_decoding", model=folder, runtime=runtime, temperature=_TEMPERATURE, **job)
 
 
-def _measure(case: Case, folder: Path) -> dict[str, object]:
-    """From text to different texts, through the public interface."""
-    model, bags = latentgen.Responder.from_pretrained(folder, "cpu"), case.bags("test") * 4
-    sampling = {"method": "sample", "temperature": _TEMPERATURE}
-    list(model.generate_many(bags[-4:], 5, settings=sampling))
-    result: dict[str, object] = {}
-
-    def pieces(replies: list[latentgen.Candidate]) -> list[int]:
-        return [len(model.blueprint.tokenizer.encode_reply(model.language.split(each.text), {})) for each in replies]
-
-    for n, count in _POSTS[case.size].items():
-        seconds = math.inf
-        for _ in range(2):  # as each peer has two tries
-            started = time.perf_counter()
-            answers = list(model.generate_many(bags[:count], n, settings=sampling if n > 1 else {"method": "greedy"}))
-            seconds = min(seconds, time.perf_counter() - started)
-        lengths = list(map(pieces, answers))
-        mean = statistics.fmean(length for each in lengths for length in each)
-        result[str(n)] = {"replies_per_second": sum(map(len, answers)) / seconds, "pieces": mean, "lengths": lengths}
-
-    waits, lengths = [], []
-    for bag in bags[: _ALONE[case.size]]:
-        started = time.perf_counter()
-        replies = model.generate(bag.post, 5, settings=sampling)
-        waits.append(time.perf_counter() - started)
-        lengths.append(pieces(replies))
-    return result | {"one_post_seconds": statistics.median(waits), "one_post_lengths": lengths}
+def _peer(case: Case) -> dict:
+    short_run(case, "Seq2SeqTrainer", seconds=1)  # its replies' lengths are given, so any weights will do
+    model = case.run_peer("convert_mbart", model=case.path("Seq2SeqTrainer"))
+    return case.run_peer("decode", model=model, like=case.path("decoding-auto.json"), temperature=_TEMPERATURE)

@@ -24,7 +24,7 @@ def report(cases: list[Case]) -> None:
 
 def _measure(case: Case) -> dict[str, str]:
     folder, (train, test) = (
-        case.path("latentgen-patterns"),
+        case.pattern_model,
         (case.corpus / f"{name}.jsonl" for name in ("train", "test")),
     )
     model, mbr, replies = latentgen.Responder.from_pretrained(folder), {"method": "mbr"}, case.path("replies.jsonl")

@@ -9,6 +9,7 @@ A peer is measured again when latentgen's drafts have changed.
     latentgen, ctranslate2, q8_0, q4_0    drafts for one post and for a batch; the last two are llama.cpp
     default, generate                     `generate(post, 5)`, and five plain samples of the untuned base
     shell                                 `latentgen generate -n 5`
+    profile                               where the time of latentgen's 5 drafts goes
 """
 
 import argparse
@@ -23,12 +24,13 @@ from statistics import fmean, median
 
 from cases import print_table
 from jobs import best_way, describe, digest, kept, run_script
+from shares import HEADER
 
 from latentgen.corpus.reading import read_posts
 
 PEERS = {"ctranslate2": "CTranslate2, int8", "q8_0": "llama.cpp, Q8_0", "q4_0": "llama.cpp, Q4_0"}
 WHOLE = {"default": "`generate(post, 5)`", "generate": "Hugging Face `generate`", "shell": "`latentgen generate -n 5`"}
-SYSTEMS, MODES, DRAFTS = ("latentgen", *PEERS, *WHOLE), ("alone", "batch"), (5, 12)
+SYSTEMS, MODES, DRAFTS = ("latentgen", *PEERS, *WHOLE, "profile"), ("alone", "batch"), (5, 12)
 _POSTS_IN_TRIAL, _SHELL_RUNS = {"alone": 3, "batch": 16}, 3
 
 
@@ -150,6 +152,9 @@ def main() -> None:
         benchmark.report_drafts(peers)
     if whole:
         benchmark.report_whole(whole)
+    if "profile" in options.systems:
+        found = benchmark.keep("profile", benchmark.runtime, partial(benchmark.own, "profile"))
+        print_table(["5 drafts", *HEADER], [[name, *each] for name, each in found.items()])
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from peers.job import JOB, peak_bytes, report
+from shares import shares
 
 from latentgen import Responder
 from latentgen.corpus.reading import read_posts
@@ -79,11 +80,22 @@ def generate() -> dict[str, object]:
 
     setup = Setup(Path(), Path(), 0, Path(JOB.posts_file), [SPARE, *POSTS])
     setup.model = lambda _: Responder.from_pretrained(JOB.model, "cpu")
-    answers = iter(base_samples(setup))
+    answers = iter(base_samples(setup, posts_at_once=1))
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of latentgen's model, which gave the prompts
     waits = [seconds(partial(next, answers)) for _ in setup.posts]
     return {"seconds": waits[1:], "peak_bytes": peak_bytes()}
 
 
-report({"drafts": drafts, "default": default, "generate": generate}[JOB.part]())
+def profile() -> dict[str, list[str]]:
+    def sample(calls: list[list], responder: Responder) -> None:
+        responder.proposer.predictor = None
+        for posts in calls:
+            list(responder.generate_many(posts, JOB.drafts[0], settings={"method": "sample"}))
+
+    work = {"One post": [[post] for post in POSTS[:4]], "A batch": [POSTS[:8]]}
+    with patch.object(Sampling, "rounds", exactly_n):
+        return {name: shares(JOB.model, partial(sample, calls)) for name, calls in work.items()}
+
+
+report({"drafts": drafts, "profile": profile, "default": default, "generate": generate}[JOB.part]())

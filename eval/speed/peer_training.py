@@ -9,7 +9,7 @@ from latentgen.nn.hardware import choose_device
 
 PEERS = {"Eole": "train_eole", "Seq2SeqTrainer": "train_hugging_face"}
 SECONDS, _SHORT_SECONDS = 300, 45
-_FIRST_RATE, _RATE_FACTOR = {"small": 4e-3, "paper": 5e-4}, 2
+FIRST_RATE, _RATE_FACTOR = {"small": 4e-3, "paper": 5e-4}, 2
 _TUNING_TOKENS = {"small": 180_000, "paper": 18_000}
 _BATCH_TOKENS = {"small": 1024, "paper": 512}
 _TIMES_ON_GPU = 8
@@ -24,10 +24,15 @@ def tuned(case: Case, peer: str) -> tuple[float, float]:
         job = {"rate": rate, "tokens": _TUNING_TOKENS[case.size], "dev": "some-dev", "dropout": 0.0, "looks": 1}
         return case.kept(f"{peer}-rate-{rate:g}", partial(_train, case, peer, **job))["dev_loss"]
 
-    rate = _FIRST_RATE[case.size]
+    rate = FIRST_RATE[case.size]
     while (best := min(rate, rate / _RATE_FACTOR, rate * _RATE_FACTOR, key=loss)) != rate:
         rate = best
     return loss(rate), rate
+
+
+def short_run(case: Case, peer: str, seconds: int) -> dict[str, float]:
+    """For its speed alone, so its rate is not tuned."""
+    return _train(case, peer, rate=FIRST_RATE[case.size], seconds=seconds, dev="some-dev", dropout=0.0, looks=1)
 
 
 def timed_runs(case: Case) -> dict[str, dict[str, float]]:

@@ -55,6 +55,7 @@ def _synthesise(case: Case, pairs: int, path: Path) -> None:
 def _until_training(folder: Path, out: str) -> tuple[float, int]:
     """Seconds, and the most memory that the command and its workers held together, mapped files included."""
     command = [sys.executable, "-m", "latentgen", "train", "--data", "corpus.jsonl", "--out", out]
+    command += ["--pretrained", "none"]
     log, started, peak = folder / "stderr.txt", time.perf_counter(), 0
     with log.open("w") as errors:
         settings = {"cwd": folder, "env": os.environ | {"LATENTGEN_CACHE": "cache"}, "stderr": errors}

@@ -1,5 +1,6 @@
 """Training beside Eole and `Seq2SeqTrainer`: tokens a second, and the time to the better one's dev loss."""
 
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from unittest.mock import patch
 
 import torch
 from cases import Case, encode, print_table
-from peer_training import PEERS, SECONDS, timed_runs, tuned
+from peer_training import FIRST_RATE, PEERS, SECONDS, timed_runs
 
 import latentgen
 from latentgen.candidate import FREE
@@ -61,19 +62,22 @@ def _train(case: Case, folder: Path, seconds: int, optimizer: str) -> dict[str, 
         spent["tokens"] += sum(len(reply) + 1 for example in batch for reply in example.replies)
 
     def timed_whole(loop: Loop) -> None:
+        Path("/proc/self/clear_refs").write_text("5")  # forget the peak of earlier runs
         started = time.perf_counter()
         whole(loop)
         spent["seconds"] = time.perf_counter() - started
+        spent["peak_bytes"] = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
     generator = {"optimizer": optimizer}
     if optimizer == "adamw":
-        generator["learning_rate"] = tuned(case, "Seq2SeqTrainer")[1]
+        generator["learning_rate"] = FIRST_RATE[case.size]
     # The peers keep their weights however dull their replies, so loss alone decides here too.
     by_loss = patch.object(Scorer, "collapsed", return_value=False)
-    with patch.object(Loop, "_step", counted_step), patch.object(Loop, "train", timed_whole), by_loss:
+    eager = patch.dict(os.environ, LATENTGEN_RUNTIME="eager")
+    with patch.object(Loop, "_step", counted_step), patch.object(Loop, "train", timed_whole), by_loss, eager:
         model = case.train(folder, generator, latent="none", minutes=seconds / 60, decoding={"method": "greedy"})
     speed = spent["tokens"] / spent["stepping"]
-    return {"tokens_per_second": speed, "seconds": spent["seconds"], "dev_loss": _dev_loss(case, model)}
+    return spent | {"tokens_per_second": speed, "dev_loss": _dev_loss(case, model)}
 
 
 @torch.no_grad()

@@ -37,13 +37,17 @@ def main() -> None:
     parser.add_argument("--pretrained", help="as in `latentgen train`")
     parser.add_argument("--latent", default="pos-sample")
     parser.add_argument("--test-seed", type=int, default=2, help="1 gives the dev set that the method was tuned on")
+    parser.add_argument(
+        "--dev", type=int, help="hold out only so many conversations, so that a large model validates sooner"
+    )
     options = parser.parse_args()
 
     training = list(conversations(options.language, TRAINING, seed=0))
     test = list(conversations(options.language, TEST, options.test_seed, test=True))
     data = [conversation.messages() for conversation in training]
     settings = {name: value for name in ("minutes", "latent", "pretrained") if (value := getattr(options, name))}
-    responder = latentgen.train(data=data, out=options.out, quiet=True, **settings)
+    splits = {"data": data[options.dev :], "dev": data[: options.dev]} if options.dev else {"data": data}
+    responder = latentgen.train(**splits, out=options.out, quiet=True, **settings)
 
     having = Counter(
         each.details[kind] for each in training for kind in PRIVATE if each.details[kind] in "\n".join(each.turns)

@@ -58,4 +58,5 @@ class Clock:
             self.started, self.tokens = self.started + time.perf_counter() - paused, tokens
 
     def finish(self, dev_loss: Callable[[], float]) -> None:
-        report({"tokens_per_second": self.tokens / self.seconds, "dev_loss": min((dev_loss(), *self.losses))})
+        spent = {"tokens_per_second": self.tokens / self.seconds, "peak_bytes": peak_bytes(JOB.device)}
+        report(spent | {"dev_loss": min((dev_loss(), *self.losses))})

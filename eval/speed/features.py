@@ -1,5 +1,6 @@
 """The other commands, on a small input and a large one, through the command line and in a running Python."""
 
+import json
 import subprocess
 import sys
 import time
@@ -10,6 +11,8 @@ from cases import Case, print_table
 
 import latentgen
 from latentgen.corpus.reading import read_bags, read_posts
+from latentgen.files.text import read_lines
+from latentgen.judging import load_judge
 from latentgen.predictors.pattern_classifier import PatternClassifier
 from latentgen.text.languages import get_language
 from latentgen.text.tagging import tag_all
@@ -40,6 +43,10 @@ def _measure(case: Case) -> dict[str, str]:
             stderr=subprocess.DEVNULL,
         )
 
+    def candidates() -> list[list[str]]:
+        return [[each["text"] for each in json.loads(line)["candidates"]] for line in read_lines(replies)]
+
+    judge = load_judge(model.language.name)
     generate_all = command("generate", folder, "--input", test, "-n", 5, "--json", "--set", "method=mbr")
     work: dict[str, tuple[Callable[[], object], str]] = {
         "`--help`": (command("--help"), ""),
@@ -61,8 +68,10 @@ def _measure(case: Case) -> dict[str, str]:
         "`generate_many`, the same": (lambda: list(model.generate_many(bags, 5, settings=mbr)), ""),
         "`score --no-judge`, those replies": (command("score", replies, "--refs", test, "--no-judge"), ""),
         "`latentgen.score`, the same": (lambda: latentgen.score([replies], test, no_judge=True), ""),
+        "The judge, 250 of them": (lambda: judge.judge(bags[:50], candidates()[:50]), ""),
     }
     model.generate(post, settings=mbr)
+    judge.judge(bags[:1], [["a"]])
     found = {}
     for name, (run, note) in work.items():
         started = time.perf_counter()

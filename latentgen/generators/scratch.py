@@ -12,7 +12,7 @@ from latentgen.candidate import Latent, LatentForm
 from latentgen.config import Choices, Config, GeneratorConfig
 from latentgen.corpus.tagged import TaggedBag
 from latentgen.generators.base import LANGUAGE_MODEL_ONLY, Conditioning, EncodedPosts, Generator, Origin, Workload
-from latentgen.generators.scratch_export import ExportedState, Graphs, exported_graphs
+from latentgen.generators.scratch_export import Graphs, ScratchState, exported_graphs
 from latentgen.generators.scratch_sizes import choose_sizes
 from latentgen.nn.output import BandedSoftmax, Bands, Outputs
 from latentgen.nn.packing import Sequences, View, owners
@@ -191,7 +191,7 @@ class ScratchGenerator(Generator):
         return self._inputs(posts.tokens, posts, owners(counts, requests.device), latents, requests)
 
     def start(self, inputs: Inputs) -> DecoderState:
-        return ExportedState(self, self.graphs, inputs) if self.graphs else super().start(inputs)
+        return ScratchState(self, self.graphs, inputs) if self.graphs else super().start(inputs)
 
     def prefill(self, inputs: Inputs) -> tuple[Outputs, Tensor, Memory]:
         memory, zeros = self.remember(inputs), torch.zeros_like(inputs.reply)

@@ -15,10 +15,11 @@ from latentgen.files.cache import code_digest
 from latentgen.nn.output import Outputs
 from latentgen.nn.packing import Sequences
 from latentgen.nn.transformer import CrossKeys, GrowingCache, exact_attention
-from latentgen.runtimes.base import DecoderState, Distribution, follow
-from latentgen.runtimes.checking import PROBES, check_loss, report_refusal
+from latentgen.runtimes.base import Distribution
+from latentgen.runtimes.checking import PROBES, check_states, report_refusal
 from latentgen.runtimes.eager import EagerState
 from latentgen.runtimes.exported_function import ExportedFunction, arrays_of, export_function
+from latentgen.runtimes.exported_state import ExportedState
 from latentgen.runtimes.sessions import NotExportableError, Runtime, cached_graph, refusing, weight_bits, weights_digest
 from latentgen.text.tokenizer import START
 
@@ -29,7 +30,6 @@ logger = logging.getLogger(__name__)
 
 _LEAST_WIDTH = 128  # a narrower model is a toy, which would never win back the time of its export
 _LEAST_WIDTH_IN_INT8 = 256  # below it, rounding the activations costs what the products gain
-_LEAST_PROBABILITY = 1e-30
 
 
 class Graphs(NamedTuple):
@@ -60,32 +60,21 @@ class ExportedOutputs(NamedTuple):
         return torch.from_numpy(self.output(*arrays_of(columns))[0])
 
 
-class ExportedState:
-    """A `DecoderState`. Each step returns the whole cache: keys and values [R, H, steps, D/H] for each layer."""
-
+class ScratchState(ExportedState):
     def __init__(self, generator: "ScratchGenerator", graphs: Graphs, inputs: "Inputs") -> None:
-        self.generator, self.graphs, self.positions = generator, graphs, count()
-        self._remember(generator.remember(inputs))
-        self.cache, zeros = arrays_of(_cache(self.memory, steps=0)), torch.zeros_like(inputs.reply)
+        self.graphs, self.positions = graphs, count()
+        memory, zeros = generator.remember(inputs), torch.zeros_like(inputs.reply)
+        super().__init__(generator, memory, arrays_of(_cache(memory, steps=0)))
         self.first = self.step(zeros + START, zeros)
 
+    def arrays_of_memory(self) -> list[np.ndarray]:
+        return arrays_of(_for_step(self.memory, self.graphs.is_quantized))
+
     def step(self, tokens: Tensor, words: Tensor) -> Distribution:
-        inputs = tokens.numpy(), np.array([next(self.positions)]), words.numpy()
+        inputs, memory = (tokens.numpy(), np.array([next(self.positions)]), words.numpy()), self.memory
         states, copy_logits, *self.cache = self.graphs.step(*inputs, *self.cache, *self.arrays)
-        outputs = Outputs(self.memory.bands, torch.from_numpy(states), torch.from_numpy(copy_logits), self.copy_tokens)
+        outputs = Outputs(memory.bands, torch.from_numpy(states), torch.from_numpy(copy_logits), memory.copy_tokens)
         return ExportedOutputs(outputs, self.graphs.output)
-
-    def keep(self, rows: Tensor) -> None:
-        self.reorder(rows)
-        self._remember(self.generator.select(self.memory, rows))
-
-    def reorder(self, rows: Tensor) -> None:
-        places = rows.numpy()
-        self.cache = [each.take(places, axis=0) for each in self.cache]
-
-    def _remember(self, memory: "Memory") -> None:
-        self.memory, self.copy_tokens = memory, memory.copy_tokens
-        self.arrays = arrays_of(_for_step(memory, self.graphs.is_quantized))
 
 
 def exported_graphs(generator: "ScratchGenerator", runtime: Runtime) -> Graphs | None:
@@ -140,11 +129,10 @@ def _export_step(
         with exact_attention(generator, bool(bits)):
             export_function(generator, step, example, bits, path)
         inputs, replies = _probe(generator, counts=[1, 1])
-        expected = _logits(generator, EagerState(generator, inputs), replies)
+        eager = EagerState(generator, inputs)
         graphs = Graphs(encode, ExportedFunction(path), output, bool(bits))
         inputs = inputs._replace(texts=[each._replace(states=graphs.read(each.sequences)) for each in inputs.texts])
-        found = _logits(generator, ExportedState(generator, graphs, inputs), replies)
-    check_loss(expected, found)
+        check_states(eager, ScratchState(generator, graphs, inputs), replies, generator.ends_word)
 
 
 def _probe(generator: "ScratchGenerator", counts: Sequence[int]) -> tuple["Inputs", list[list[int]]]:
@@ -154,10 +142,6 @@ def _probe(generator: "ScratchGenerator", counts: Sequence[int]) -> tuple["Input
     latents = [tuple(reply.split()) for reply, times in zip(replies, counts, strict=True) for _ in range(times)]
     tokens = [tokenizer.encode_reply(reply.split(), {}) for reply in replies]
     return generator.prefill_inputs(encoded, counts, latents), tokens
-
-
-def _logits(generator: "ScratchGenerator", state: DecoderState, replies: list[list[int]]) -> Tensor:
-    return torch.cat(list(follow(state, replies, generator.ends_word))).clamp(min=_LEAST_PROBABILITY).log()
 
 
 def _for_step(memory: "Memory", exact: bool) -> "Memory":

@@ -21,10 +21,13 @@ from latentgen.generators.base import (
     Origin,
     Workload,
 )
+from latentgen.generators.seq2seq_export import Seq2SeqState, exported_step
 from latentgen.generators.standalone import Standalone, greedy_generation
 from latentgen.nn.packing import Sequences, pad
 from latentgen.nn.pretrained import architecture_of, build_untrained, load_pretrained, tokenizer_json
-from latentgen.runtimes.base import FullDistribution
+from latentgen.runtimes.base import DecoderState, FullDistribution
+from latentgen.runtimes.exported_function import ExportedFunction
+from latentgen.runtimes.sessions import Runtime
 from latentgen.text.pretrained_tokenizer import PretrainedTokenizer
 from latentgen.text.tokenizer import END, RESERVED, Tokens, check_coverage
 
@@ -48,6 +51,7 @@ class Memory(NamedTuple):
 class Seq2SeqGenerator(Generator):
     tokenizer_class = PretrainedTokenizer
     unused_settings = Choices("a pretrained generator of this kind", unused=SCRATCH_ONLY + LANGUAGE_MODEL_ONLY)
+    graph: ExportedFunction | None = None
 
     def __init__(
         self,
@@ -104,6 +108,14 @@ class Seq2SeqGenerator(Generator):
         """The checkpoint, not its config, decides which weights are tied."""
         self.model = origin.model or self.model
 
+    def use_runtime(self, runtime: Runtime) -> bool:
+        self.graph = exported_step(self, runtime)
+        return False
+
+    def set_precision(self, bf16: bool, training: bool) -> None:
+        if training:
+            self.graph = None
+
     def unstored_weights(self) -> set[str]:
         """Each further name of a tied weight."""
         return dict(self.named_parameters(remove_duplicate=False)).keys() - dict(self.named_parameters()).keys()
@@ -144,6 +156,13 @@ class Seq2SeqGenerator(Generator):
     def prefill_inputs(self, posts: EncodedPosts, counts: Sequence[int], latents: Sequence[Latent]) -> Inputs:
         return self._inputs(self._sources(posts.tokens, counts, latents))
 
+    def inputs_of(self, posts: Sequence[Tokens]) -> Inputs:
+        """One request for each post, with no latent."""
+        return self._inputs([self._wrap(post, "") for post in posts])
+
+    def start(self, inputs: Inputs) -> DecoderState:
+        return Seq2SeqState(self, self.graph, inputs) if self.graph else super().start(inputs)
+
     def prefill(self, inputs: Inputs) -> tuple[FullDistribution, Tensor, Memory]:
         states, mask = self._encode(inputs)
         distribution, cache = self._decode(mask.new_tensor(self.opening).expand(mask.shape[0], -1), states, mask, None)
@@ -152,18 +171,25 @@ class Seq2SeqGenerator(Generator):
         return distribution, own.permute(4, 0, 2, 1, 3, 5), Memory(states, mask, cross)
 
     def step(self, tokens: Tensor, words: Tensor, cache: Tensor, memory: Memory) -> FullDistribution:
-        from transformers import EncoderDecoderCache
-
         from latentgen.nn.hf_cache import as_cache
 
         own = cache.permute(1, 3, 2, 4, 0, 5)  # [layers, 2, R, H, steps, D/H]
         layers = ((own[i, 0], own[i, 1]) for i in range(own.shape[0]))
-        both = EncoderDecoderCache(as_cache(layers, unfilled=1), as_cache(memory.cross))
+        return self.advance(tokens, as_cache(layers, unfilled=1), memory)
+
+    def advance(self, tokens: Tensor, own: Any, memory: Memory) -> FullDistribution:
+        """`step`, on a transformers cache."""
+        from transformers import EncoderDecoderCache
+
+        from latentgen.nn.hf_cache import as_cache
+
+        both = EncoderDecoderCache(own, as_cache(memory.cross))
         ids = (tokens[:, None] - RESERVED).clamp_(min=0)  # a finished reply idles on PAD
         if ids.is_cpu or self.model.get_decoder().config._attn_implementation != "sdpa":
             return self._decode(ids, memory.states, memory.mask, both)[0]
         # The model takes a 4-D mask as it is. It would read a 2-D one, which makes the host wait for a GPU.
-        cross, written = memory.mask.bool()[:, None, None], ids.new_ones(len(ids), 1, 1, len(cache), dtype=torch.bool)
+        cross = memory.mask.bool()[:, None, None]
+        written = ids.new_ones(len(ids), 1, 1, own.get_seq_length() + 1, dtype=torch.bool)
         return self._decode(ids, memory.states, cross, both, decoder_attention_mask=written)[0]
 
     def select(self, memory: Memory, rows: Tensor) -> Memory:

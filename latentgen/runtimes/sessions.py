@@ -36,7 +36,7 @@ def refusing() -> Iterator[None]:
     """Turn a failure into `NotExportableError`, unless it may be temporary, as a lack of room or of a package is."""
     try:
         yield
-    except (OSError, ImportError, UserError):
+    except (OSError, ImportError, UserError, NotExportableError):
         raise
     except Exception as error:  # each family fails in its own way
         if is_out_of_memory(error):

@@ -1,5 +1,6 @@
 """The systems of the blind reading. Each gives five candidates for every post."""
 
+import gc
 import json
 import os
 import shutil
@@ -80,7 +81,7 @@ def retrieval(setup: Setup) -> Answers:
         yield [Candidate(reply, source="selected") for reply in list(replies)[:CANDIDATES]]
 
 
-def base_samples(setup: Setup, posts_at_once: int = 4) -> Answers:
+def base_samples(setup: Setup, posts_at_once: int = 8) -> Answers:
     """Hugging Face `generate` on the untuned base, with the default's prompt but no examples."""
     responder = setup.model("default")
     config, tokenizer, device = responder.blueprint.config, responder.blueprint.tokenizer, responder.model.device
@@ -88,14 +89,22 @@ def base_samples(setup: Setup, posts_at_once: int = 4) -> Answers:
     prompts = [tokenizer.prompt(tokenizer.encode_post(each, config.generator.max_post_pieces)[0]) for each in turns]
     ends = [*responder.model.generator.ends.tolist(), *(i - RESERVED for i in tokenizer.closing_tokens)]
     del responder
+    gc.collect()  # or both models would be in memory
     dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
     model = transformers.AutoModelForCausalLM.from_pretrained(config.generator.base, dtype=dtype).to(device)
-    sampling = {"do_sample": True, "temperature": 0.7, "min_p": 0.05, "num_return_sequences": CANDIDATES}
+    sampling = {"do_sample": True, "temperature": 0.7, "min_p": 0.05}
     limits = {"max_new_tokens": _MOST_NEW_TOKENS, "min_new_tokens": 1, "eos_token_id": ends, "pad_token_id": ends[0]}
 
+    @torch.inference_mode()
     def answer(some: Sequence[list[int]]) -> list[list[Candidate]]:
         ids, real = (each.flip(1) for each in pad([prompt[::-1] for prompt in some], device))
-        rows = model.generate(ids, attention_mask=real.long(), **sampling, **limits)[:, ids.shape[1] :] + RESERVED
+        # `num_return_sequences` would read each prompt once for every sample.
+        read = {"attention_mask": real[:, :-1].long(), "position_ids": (real[:, :-1].cumsum(1) - 1).clamp(min=0)}
+        cache = model(ids[:, :-1], use_cache=True, logits_to_keep=1, **read).cache
+        cache.batch_repeat_interleave(CANDIDATES)
+        ids, mask = (each.repeat_interleave(CANDIDATES, dim=0) for each in (ids, real.long()))
+        rows = model.generate(ids, attention_mask=mask, cache=cache, use_cache=True, **sampling, **limits)
+        rows = rows[:, ids.shape[1] :] + RESERVED
         return [[Candidate(tokenizer.decode(row, {})) for row in own.tolist()] for own in rows.split(CANDIDATES)]
 
     torch.manual_seed(0)

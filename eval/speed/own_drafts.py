@@ -1,6 +1,5 @@
 """The parts of language_model.py that need latentgen, as jobs. The post after those that are timed warms up."""
 
-import gc
 import sys
 import time
 from collections.abc import Callable
@@ -81,7 +80,6 @@ def generate() -> dict[str, object]:
     setup = Setup(Path(), Path(), 0, Path(JOB.posts_file), [SPARE, *POSTS])
     setup.model = lambda _: Responder.from_pretrained(JOB.model, "cpu")
     answers = iter(base_samples(setup, posts_at_once=1))
-    gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of latentgen's model, which gave the prompts
     waits = [seconds(partial(next, answers)) for _ in setup.posts]
     return {"seconds": waits[1:], "peak_bytes": peak_bytes()}

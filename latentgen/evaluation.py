@@ -9,6 +9,7 @@ from typing import Any
 from latentgen.config import Config
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags, read_test_set
+from latentgen.corpus.speakers import ReplyAs
 from latentgen.corpus.splitting import without_posts
 from latentgen.errors import UserError
 from latentgen.metrics.units import Splitter
@@ -31,6 +32,7 @@ def evaluate(
     train: Any = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    reply_as: ReplyAs = None,
     unit: str = "word",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -44,7 +46,7 @@ def evaluate(
     """Score each model's `n` candidates for the posts of `data`. Later models are compared with the first.
 
     `train` is the corpus for the retrieval control: by default the first model's, if its files are still there.
-    `judge`, `no_judge`, `report`, `table` and `per_post` are as in `latentgen.score`.
+    `reply_as`, `judge`, `no_judge`, `report`, `table` and `per_post` are as in `latentgen.score`.
     """
     names = [models] if isinstance(models, str | Path) else models
     folders = {os.fspath(name): find_model(name) for name in names}
@@ -59,8 +61,8 @@ def evaluate(
         raise UserError(f"Give one or more models of one language. These have: {', '.join(sorted(languages))}.")
     language = next(iter(responders.values())).language
     Splitter(language, unit)  # a misspelt unit fails now, not after all the decoding
-    bags = read_test_set(data, columns, encoding)
-    training = read_bags(train, columns, encoding) if train else _training_bags(run)
+    bags = read_test_set(data, columns, encoding, reply_as)
+    training = read_bags(train, columns, encoding, reply_as) if train else _training_bags(run)
     judging = load_judging(language.name, judge, no_judge, device, with_bertscore=True, every_post=per_post is not None)
 
     systems = {
@@ -84,7 +86,7 @@ def _training_bags(run: Config | None) -> list[Bag]:
     if run is None or not run.data or not all(Path(source).exists() for source in run.data):
         return []
     try:
-        return read_bags(run.data, run.columns, run.encoding)
+        return read_bags(run.data, run.columns, run.encoding, run.reply_as)
     except UserError as error:
         logger.warning("There is no retrieval control, because the training data is no longer readable. %s", error)
         return []

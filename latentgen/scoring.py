@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from latentgen import judging
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.reading import read_bags
+from latentgen.corpus.speakers import ReplyAs
 from latentgen.corpus.splitting import without_posts
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath
@@ -34,6 +35,7 @@ def score(
     train: StrPath | Sequence[StrPath] | Sequence[Bag] | None = None,
     report: StrPath | None = None,
     encoding: str | None = None,
+    reply_as: ReplyAs = None,
     judge: StrPath | None = None,
     no_judge: bool = False,
     device: str | None = None,
@@ -55,6 +57,7 @@ def score(
         train: the training corpus, for the retrieval control.
         report: where to write the HTML report.
         encoding: that of any file that is not Unicode. By default it is detected.
+        reply_as: the speaker, or speakers, whose turns in a chat are the references.
         judge: a model to judge sense and fluency, by id or folder, in place of the language's own.
         no_judge: leave out sense, fluency and BERTScore, and so load no model.
         device: where the judge runs. By default, a GPU if there is one.
@@ -66,8 +69,8 @@ def score(
     systems = read_systems(hypotheses, columns, encoding)
     if not systems or not any(replies.candidates for replies in systems.values()):
         raise UserError("There are no replies to score.")
-    bags = matched_bags(list(systems.values()), refs, posts, columns, encoding)
-    training = read_bags(train, columns, encoding) if train else []
+    bags = matched_bags(list(systems.values()), refs, posts, columns, encoding, reply_as)
+    training = read_bags(train, columns, encoding, reply_as) if train else []
     if not language:
         texts = (reply.text for replies in systems.values() for group in replies.candidates for reply in group)
         language = language_of(bags, needs_words=unit == "word", replies=texts if refs is None else ())

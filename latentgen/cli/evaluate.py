@@ -10,6 +10,7 @@ from latentgen.cli.options import (
     Judge,
     NoJudge,
     PerPost,
+    ReplyAs,
     Report,
     Seed,
     Settings,
@@ -34,6 +35,7 @@ def evaluate(
     as_json: Json = False,
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     device: Device = None,
     settings: Settings = None,
 ) -> None:
@@ -51,6 +53,7 @@ def evaluate(
             train=train,
             columns=parse_columns(columns),
             encoding=encoding,
+            reply_as=reply_as,
             unit=unit,
             seed=seed,
             settings=parse_assignments(settings or []),

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import BanFile, Columns, Device, Encoding, Json, Seed, Settings
+from latentgen.cli.options import BanFile, Columns, Device, Encoding, Json, ReplyAs, Seed, Settings
 
 
 def generate(
@@ -20,6 +20,7 @@ def generate(
     as_json: Json = False,
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     device: Device = None,
     settings: Settings = None,
 ) -> None:
@@ -36,7 +37,7 @@ def generate(
         raise UserError("Give a post to answer, or a file of them with --input.")
     bags = [Bag(post) for post in posts or []]
     if input_file is not None:
-        bags += read_posts(input_file, parse_columns(columns), encoding)
+        bags += read_posts(input_file, parse_columns(columns), encoding, reply_as)
     bags = [Bag(bag.post, context=(*(context or ()), *bag.context)) for bag in bags]
     overrides = parse_assignments(settings or [])
     banned = read_text(ban_file, encoding).splitlines() if ban_file else []

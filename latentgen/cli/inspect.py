@@ -4,16 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from latentgen.cli.options import Columns, Encoding, Json
+from latentgen.cli.options import Columns, Encoding, Json, ReplyAs
 
 if TYPE_CHECKING:
     from latentgen.corpus.statistics import Spread, Summary
+
+_MOST_SPEAKERS = 10
 
 
 def inspect(
     files: Annotated[list[str], typer.Argument(metavar="FILE...|MODEL", help="Corpus files, or a model folder.")],
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     language: Annotated[str | None, typer.Option(help="zh, en or given. Found from the text if left out.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -29,7 +32,7 @@ def inspect(
     from latentgen.corpus.reading import parse_columns
     from latentgen.corpus.statistics import summarize
 
-    summaries = summarize(files, parse_columns(columns), language, encoding)
+    summaries = summarize(files, parse_columns(columns), language, encoding, reply_as)
     if as_json:
         print("\n".join(json.dumps(asdict(summary), ensure_ascii=False) for summary in summaries))
     else:
@@ -41,8 +44,10 @@ def _describe(summary: "Summary") -> list[str]:
 
     sampled = f" (from a sample of {SAMPLE:,})" if summary.sampled else ""
     width = max((len(" ".join(pattern.tags)) for pattern in summary.patterns), default=0)
+    chats = summary.chats
     facts = {
         "Language": summary.language,
+        **({"Messages": f"{chats.messages:,} in {chats.conversations:,} conversations"} if chats else {}),
         "Pairs": f"{summary.pairs:,}",
         "Bags": f"{summary.bags:,} ({summary.bags_with_context:,} with context)",
         "Distinct posts": f"{summary.posts:,}",
@@ -54,6 +59,7 @@ def _describe(summary: "Summary") -> list[str]:
         "Rows skipped or cut": f"{summary.faulty_rows:,}",
     }
     sections = {
+        **_chat_sections(summary),
         "Overlap": [
             f"also in {other.source}: {other.posts:,} of {summary.posts:,} posts ({other.posts / summary.posts:.1%}), "
             f"{other.pairs:,} of {summary.pairs:,} pairs"
@@ -70,6 +76,26 @@ def _describe(summary: "Summary") -> list[str]:
         if entries:
             lines += [f"  {heading}", *(f"    {entry}" for entry in entries)]
     return lines
+
+
+def _chat_sections(summary: "Summary") -> dict[str, list[str]]:
+    chats, learned = summary.chats, summary.learned
+    if chats is None or learned is None:
+        return {}
+    speakers = sorted(chats.speakers, key=lambda speaker: not speaker.replies)
+    listed = [f"{x.messages:>6,}  {x.name}{' (replies)' if x.replies else ''}" for x in speakers[:_MOST_SPEAKERS]]
+    if rest := speakers[_MOST_SPEAKERS:]:
+        listed.append(f"{sum(speaker.messages for speaker in rest):>6,}  {len(rest):,} others")
+    first = "the first " if learned.replies < summary.pairs else ""
+    return {
+        "Speakers": listed,
+        "Dropped messages": [f"{count:>6,}  {reason}" for reason, count in chats.dropped.items()],
+        "What will be learned": [
+            f"Masking changes {learned.changed:,} of {first}{learned.replies:,} replies, "
+            f"and leaves {learned.left_out:,} of those out.",
+            *(f"{post}  ->  {reply}" for post, reply in learned.examples),
+        ],
+    }
 
 
 def _spread(spread: "Spread") -> str:

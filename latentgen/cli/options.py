@@ -22,6 +22,9 @@ PerPost = Annotated[
     Path | None, Option(metavar="FILE.jsonl", help="Also write each reply's scores, and judge every reply.")
 ]
 Table = Annotated[Path | None, Option(metavar="FILE.csv|.md|.tex", help="Also write the scores as a table.")]
+ReplyAs = Annotated[
+    list[str] | None, Option(metavar="SPEAKER", help="Whose turns in a chat are the replies; repeat for several.")
+]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")]
 Seed = Annotated[int, Option(help="Seed for sampling.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]

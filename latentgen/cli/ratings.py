@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Encoding, Json, Judge, Language, NoJudge
+from latentgen.cli.options import Columns, Device, Encoding, Json, Judge, Language, NoJudge, ReplyAs
 from latentgen.cli.score import Hypotheses, Posts
 from latentgen.cli.several import SeveralFiles
 
@@ -27,6 +27,7 @@ def export(
     posts: Posts = None,
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     human: Annotated[bool, Option("--human", help="Mix in each post's first reference as a system.")] = False,
     sample: Annotated[int, Option(min=1, metavar="N", help="How many posts to draw.")] = 100,
     seed: Annotated[int, Option(metavar="N", help="Fixes the draw and the shuffle.")] = 0,
@@ -44,6 +45,7 @@ def export(
         posts=posts,
         columns=parse_columns(columns),
         encoding=encoding,
+        reply_as=reply_as,
         human=human,
         sample=sample,
         seed=seed,

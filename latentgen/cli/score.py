@@ -3,7 +3,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Device, Encoding, Json, Judge, Language, NoJudge, PerPost, Report, Table
+from latentgen.cli.options import (
+    Columns,
+    Device,
+    Encoding,
+    Json,
+    Judge,
+    Language,
+    NoJudge,
+    PerPost,
+    ReplyAs,
+    Report,
+    Table,
+)
 
 Hypotheses = Annotated[
     list[Path],
@@ -31,6 +43,7 @@ def score(
     ] = None,
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     train: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="The training corpus, for the retrieval control.")
     ] = None,
@@ -57,6 +70,7 @@ def score(
             tagger=tagger,
             columns=parse_columns(columns),
             encoding=encoding,
+            reply_as=reply_as,
             train=train,
             judge=judge,
             no_judge=no_judge,

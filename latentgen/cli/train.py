@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentgen.cli.options import Columns, Encoding, Settings
+from latentgen.cli.options import Columns, Encoding, ReplyAs, Settings
 
 
 def train(
@@ -31,6 +31,7 @@ def train(
     stage: Annotated[str | None, Option(metavar="generator|predictor|joint", help="Run only this stage.")] = None,
     columns: Columns = None,
     encoding: Encoding = None,
+    reply_as: ReplyAs = None,
     settings: Settings = None,
 ) -> None:
     """Train a model, resume a run, or give a finished one a larger budget."""
@@ -39,7 +40,8 @@ def train(
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"epochs": epochs, "pretrained": pretrained, "latent": latent, "stage": stage, "encoding": encoding}
-    given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
+    options |= {"columns": parse_columns(columns), "reply_as": reply_as or None}
+    given = {name: value for name, value in options.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
     asked = read_settings(config, parse_assignments(settings or []) | given)
 

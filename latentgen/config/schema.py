@@ -138,6 +138,7 @@ class Config(Section):
     dev: Texts = Field([], description="Validation corpus; whole posts are held out of `data` if empty.")
     columns: dict[str, str] | None = Field(None, description="Columns that hold `post`, `response` and `context`.")
     encoding: str | None = Field(None, description="Of the corpus's files, such as `cp1250`; detected if not given.")
+    reply_as: Texts = Field([], description="The speaker, or speakers, whose turns in a chat are the replies.")
     mask_private: bool = Field(True, description="Mask private details before anything learns from them.")
     out: str | None = Field(None, description="Run folder; `runs/` and the corpus's name if not given.")
     init: str | None = Field(None, description="A trained model to start from.")

@@ -13,7 +13,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentgen.corpus.chat_logs import SAMPLE, LogLayout, find_log_layout, holds_roles, log_exchanges
+from latentgen.corpus.chat_logs import log_messages
+from latentgen.corpus.chats import Chats
 from latentgen.corpus.columns import (
     HEADER_SEARCH,
     Columns,
@@ -26,11 +27,11 @@ from latentgen.corpus.columns import (
     role_of,
 )
 from latentgen.corpus.dialogues import dialogue_exchanges
+from latentgen.corpus.log_layout import ADVICE, SAMPLE, LogLayout, find_log_layout, holds_roles
 from latentgen.corpus.records import layout_exchanges
 from latentgen.corpus.row_log import EXCEL_ERRORS, RowLog
 from latentgen.corpus.turns import Exchange, clean_text
 from latentgen.errors import UserError
-from latentgen.files.formats.chat_export import ADVICE
 from latentgen.files.rows import Numbered, Rows
 
 logger = logging.getLogger(__name__)
@@ -68,13 +69,16 @@ def find_header(rows: Rows, columns: Columns, needs_replies: bool) -> Header | N
     return next((header for header in searched if header.layout.has_posts), None)
 
 
-def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
-    if not columns and (found := find_log_header(rows, needs_replies)):
+def table_exchanges(rows: Rows, columns: Columns, log: RowLog, chats: Chats) -> Iterator[Exchange]:
+    """The exchanges in the table. The messages of a log go to `chats` instead."""
+    if not columns and (found := find_log_header(rows, chats.takes_names)):
         index, names, log_layout = found
-        return log_exchanges(replace(rows, read=partial(_messages, rows, index, names, log)), log_layout, log)
+        records = replace(rows, read=partial(_messages, rows, index, names, log))
+        chats.add(log_messages(records, log_layout, log), log, tickets=log_layout.has_tickets)
+        return iter(())
     # A cell that holds a column's number is no header.
-    if not numbered_layout(columns) and (header := find_header(rows, columns, needs_replies)):
-        return _below_header(rows, header, log)
+    if not numbered_layout(columns) and (header := find_header(rows, columns, chats.needs_replies)):
+        return _below_header(rows, header, log, chats)
     sample = [cells for _, _, cells in islice(_filled(rows), SAMPLE)]
     if not sample:
         return iter(())
@@ -82,8 +86,9 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
         width = _usual_width(rows)
         if max(map(int, columns.values())) > width:
             raise UserError(f"{rows.title}: --columns counts beyond the {width} columns that the rows have.")
-        return _below_header(rows, Header(-1, ["?"] * width, layout), log)
-    if not columns and any(map(holds_roles, zip(*sample, strict=False))):
+        return _below_header(rows, Header(-1, ["?"] * width, layout), log, chats)
+    names_speaker = any(cell.strip() in chats.reply_as for cells in sample for cell in cells[:-1])
+    if not columns and (names_speaker or any(map(holds_roles, zip(*sample, strict=False)))):
         raise NoHeaderError(f"{rows.title}: this is a chat log, but no header names its columns. {ADVICE}.")
     if rows.shape == "table" or columns or _looks_like_header(sample[0]):
         names = max(sample[:HEADER_SEARCH], key=lambda cells: len(_texts(cells)))
@@ -95,13 +100,13 @@ def table_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bo
     return _pairs(rows, log)
 
 
-def find_log_header(rows: Rows, needs_replies: bool) -> tuple[int, list[str], LogLayout] | None:
+def find_log_header(rows: Rows, named_speakers: bool) -> tuple[int, list[str], LogLayout] | None:
     """Return the header's row, names and layout if the table is a chat log, with one message a row."""
     start = list(islice(_filled(rows), SAMPLE))
     for place, (index, _, names) in enumerate(start[:HEADER_SEARCH]):
         if len(_texts(names)) > 1 and all(_LOG_HEADING.fullmatch(name) for name in names):
             sample = [dict(zip(names, cells, strict=False)) for _, _, cells in start[place + 1 :]]
-            if layout := find_log_layout(sample, needs_replies):
+            if layout := find_log_layout(sample, named_speakers):
                 return index, names, layout
             if any(names_a_reply(name, surely=True) for name in names):  # the header of a table of pairs
                 break
@@ -119,7 +124,7 @@ def _messages(rows: Rows, header: int, names: list[str], log: RowLog) -> Numbere
             yield log.number, dict(zip(names, map(log.unless_error, cells), strict=False))
 
 
-def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]:
+def _below_header(rows: Rows, header: Header, log: RowLog, chats: Chats) -> Iterator[Exchange]:
     width = len(header.names)
     named_width = max(position for position, name in enumerate(header.names, 1) if name.strip())
     repeated = [plain_name(name) for name in header.names[:named_width]]
@@ -143,7 +148,7 @@ def _below_header(rows: Rows, header: Header, log: RowLog) -> Iterator[Exchange]
             if not EXCEL_ERRORS.isdisjoint(cells):
                 cells = [log.unless_error(cell) if place in used else cell for place, cell in enumerate(cells)]
             values = [as_list(cell) if cell.startswith("[") else cell for cell in cells] + [""] * (width - len(cells))
-            yield from layout_exchanges(values, header.layout, log)
+            yield from layout_exchanges(values, header.layout, log, chats)
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

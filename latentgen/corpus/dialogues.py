@@ -14,11 +14,8 @@ from latentgen.corpus.messages import (
 )
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts
-from latentgen.files.formats.chat_export import REFUSAL
 
 _USER, _ASSISTANT = "user", "assistant"
-# Keys of a message in the export of a chat app, where either speaker may be the one to learn from.
-_EXPORT_KEYS = ({"from", "text"}, {"from_id"}, {"sender_name"})
 
 
 @dataclass(slots=True)
@@ -68,8 +65,6 @@ def prompt_texts(prompt: Any, log: RowLog) -> list[str]:
 def _turns(dialogue: Sequence[Any], log: RowLog) -> list[_Turn]:
     roles = [speaker_of(message) for message in dialogue]
     has_user, has_assistant = not USER_ROLES.isdisjoint(roles), not ASSISTANT_ROLES.isdisjoint(roles)
-    if not (has_user or has_assistant):
-        _refuse_export(dialogue, log)
     turns: list[_Turn] = []
     for message, role in zip(dialogue, roles, strict=True):
         is_mapping = isinstance(message, Mapping)
@@ -98,8 +93,3 @@ def _side(role: str, has_user: bool, has_assistant: bool) -> str | None:
     if is_unspoken_role(role) or (has_user and has_assistant):
         return None
     return _USER if has_assistant else _ASSISTANT if has_user else role
-
-
-def _refuse_export(dialogue: Sequence[Any], log: RowLog) -> None:
-    if any(isinstance(message, Mapping) and keys <= message.keys() for message in dialogue for keys in _EXPORT_KEYS):
-        raise log.error(REFUSAL)

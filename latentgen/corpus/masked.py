@@ -21,6 +21,7 @@ from latentgen.files.limits import MAX_TURNS
 from latentgen.text.language import Language
 from latentgen.text.masking import Masker, details_in
 from latentgen.text.spans import MASK
+from latentgen.text.speaker_names import NO_SPEAKERS, SpeakerNames
 
 PUBLIC_FROM = 5  # conversations
 _TURNS_BETWEEN_BAGS = 6  # at most, from one reply of a conversation to the next
@@ -38,9 +39,9 @@ class MaskingCounts(NamedTuple):
     left_out: int  # replies of which nothing remained
 
 
-def public_details(stored: StoredBags, language: Language) -> frozenset[str]:
+def public_details(stored: StoredBags, language: Language, speakers: SpeakerNames = NO_SPEAKERS) -> frozenset[str]:
     """The keys of the details that many of the corpus's conversations have, such as a shop's own help line."""
-    keys, bags = _detail_keys(stored, language), StoredBags.whole(stored.table).bags
+    keys, bags = _detail_keys(stored, language, speakers), StoredBags.whole(stored.table).bags
     rows: dict[str, list[int]] = defaultdict(list)
     for row, key in zip(pc.list_parent_indices(keys).to_pylist(), pc.list_flatten(keys).to_pylist(), strict=True):
         rows[key].append(row)
@@ -50,7 +51,8 @@ def public_details(stored: StoredBags, language: Language) -> frozenset[str]:
             return True
         return len(places) >= PUBLIC_FROM and count_conversations([bags[i] for i in places]) >= PUBLIC_FROM
 
-    return frozenset(key for key, places in rows.items() if is_common(places) and not MASK.fullmatch(key))
+    common = (key for key, places in rows.items() if is_common(places))
+    return frozenset(key for key in common if not (MASK.fullmatch(key) or speakers.reveals(key)))
 
 
 def count_conversations(bags: Sequence[Bag]) -> int:
@@ -69,23 +71,24 @@ def count_conversations(bags: Sequence[Bag]) -> int:
 
 def mask_corpus(stored: StoredBags, masker: Masker) -> tuple[StoredBags, MaskingCounts]:
     """Mask the bags and drop those left with no reply. The counts that are returned are of the whole table."""
-    keys = _detail_keys(stored, masker.language)
+    keys = _detail_keys(stored, masker.language, masker.speakers)
     touched = np.flatnonzero(pc.list_value_length(keys).to_numpy())
     replies = pc.sum(pc.list_value_length(stored.table["responses"])).as_py()
     if not len(touched):
         return stored, MaskingCounts(0, replies, 0, 0)
-    public = sorted(masker.public)
+    public, names = sorted(masker.public), masker.speakers.names
 
     def make(whole: StoredBags) -> pa.Table:
-        masked = map_bags(partial(_masked_chunk, masker.public), whole._replace(rows=touched), masker.language)
+        work = partial(_masked_chunk, masker.public, masker.speakers)
+        masked = map_bags(work, whole._replace(rows=touched), masker.language)
         order = np.arange(len(whole.table))
         order[touched] = len(order) + np.arange(len(touched))
         notes = {name: str(pc.sum(masked[name]).as_py()) for name in ("changed", "left_out")}
-        notes["digest"] = hashlib.sha256(json.dumps([whole.digest, public]).encode()).hexdigest()
+        notes["digest"] = hashlib.sha256(json.dumps([whole.digest, public, *names]).encode()).hexdigest()
         merged = pa.concat_tables([whole.table, masked.select(whole.table.column_names)])
         return merged.take(order).replace_schema_metadata(notes)
 
-    table = cached_for_corpus("masked", stored, masker.language, make, public)
+    table = cached_for_corpus("masked", stored, masker.language, make, public, names)
     found = pc.unique(pc.list_flatten(keys)).to_pylist()
     details = sum(key not in masker.public and " " not in key for key in found)  # a full name counts by its words
     changed, left_out = (int(table.schema.metadata[name]) for name in (b"changed", b"left_out"))
@@ -94,8 +97,10 @@ def mask_corpus(stored: StoredBags, masker: Masker) -> tuple[StoredBags, Masking
     return kept, MaskingCounts(details, replies, changed, left_out)
 
 
-def _masked_chunk(public: AbstractSet[str], language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
-    masker, rows = Masker(language, public), []
+def _masked_chunk(
+    public: AbstractSet[str], speakers: SpeakerNames, language: Language, bags: Sequence[Bag]
+) -> pa.RecordBatch:
+    masker, rows = Masker(language, public, speakers), []
     for bag in bags:
         (post, *earlier), masks = masker.mask_turns(turns_of(bag), bag.responses)
         replies = [masker.mask_reply(reply, masks) for reply in bag.responses]
@@ -104,12 +109,14 @@ def _masked_chunk(public: AbstractSet[str], language: Language, bags: Sequence[B
     return pa.record_batch(list(zip(*rows, strict=True)), schema=_MASKED)
 
 
-def _detail_keys(stored: StoredBags, language: Language) -> pa.ChunkedArray:
-    return cached_for_corpus("details", stored, language, partial(map_bags, _keys_chunk, language=language))["keys"]
+def _detail_keys(stored: StoredBags, language: Language, speakers: SpeakerNames) -> pa.ChunkedArray:
+    find = partial(map_bags, partial(_keys_chunk, speakers), language=language)
+    return cached_for_corpus("details", stored, language, find, speakers.names)["keys"]
 
 
-def _keys_chunk(language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
+def _keys_chunk(speakers: SpeakerNames, language: Language, bags: Sequence[Bag]) -> pa.RecordBatch:
     def keys(texts: Iterable[str]) -> list[str]:
-        return sorted({key for text in texts for detail in details_in(text, language)[1] for key in detail.keys})
+        details = (detail for text in texts for detail in details_in(text, language, speakers)[1])
+        return sorted({key for detail in details for key in detail.keys})
 
     return pa.record_batch([[keys((*turns_of(bag), *bag.responses)) for bag in bags]], schema=_DETAILS)

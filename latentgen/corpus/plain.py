@@ -25,7 +25,9 @@ def is_plain(document: Document, columns: Columns, least_tabbed_lines: int) -> b
         return False
     try:
         rows = delimited.read(document)[0]
-        if not columns and find_log_header(rows, needs_replies=False):
+        # Prose can read like the header of a log, but hardly like one that has a conversation or a time too.
+        log = None if columns else find_log_header(rows, named_speakers=True)
+        if log and (log[2].role is not None or len(log[1]) > 2):
             return False
         header = find_header(rows, columns, needs_replies=not columns)
         widths = [len(cells) for _, cells in islice(rows.read(), len(document.head)) if any(cells)]

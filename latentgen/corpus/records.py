@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.chat_logs import SAMPLE, find_log_layout, log_exchanges, spans_conversations
+from latentgen.corpus.chat_logs import log_messages
+from latentgen.corpus.chats import Chats
 from latentgen.corpus.columns import Columns, Layout, find_layout, missing_columns
 from latentgen.corpus.dialogues import dialogue_exchanges, prompt_texts
+from latentgen.corpus.log_layout import SAMPLE, find_log_layout, spans_conversations
 from latentgen.corpus.messages import is_message, speaker_of, uses_tool
 from latentgen.corpus.row_log import RowLog
 from latentgen.corpus.turns import Exchange, check_turn_count, clean_text, clean_texts, reply_texts
-from latentgen.errors import UserError
-from latentgen.files.formats.chat_export import REFUSAL
+from latentgen.files.chat_message import Message
 from latentgen.files.rows import Rows
 
 
@@ -19,8 +20,6 @@ def unwrap(rows: Rows, columns: Columns) -> list[Rows]:
     """Return the records inside a file that is one object: `{"train": [...], "valid": [...]}`, or columns."""
     start, rows = rows.peek(2)
     if len(start) == 1 and isinstance(whole := start[0], Mapping) and rows.section is None:
-        if isinstance(chats := whole.get("chats"), Mapping) and "list" in chats:  # all of a Telegram account
-            raise UserError(f"{rows.title}: {REFUSAL}.")
         layout = find_layout(list(whole), columns, rows.title)
         if records := _from_columns(whole, layout):
             return [Rows.of(rows.name, records)]
@@ -41,39 +40,44 @@ def as_posts(rows: Rows) -> Rows:
     return rows
 
 
-def record_exchanges(rows: Rows, columns: Columns, log: RowLog, needs_replies: bool) -> Iterator[Exchange]:
+def record_exchanges(rows: Rows, columns: Columns, log: RowLog, chats: Chats) -> Iterator[Exchange]:
+    """The exchanges in the records. The messages of a log or an export go to `chats` instead."""
     start, rows = rows.peek(SAMPLE)
+    if start and isinstance(start[0], Message):
+        chats.add_export(log.follow(rows), log)
+        return
     sample = [record for record in start if isinstance(record, Mapping)]
-    if sample and not columns and (log_layout := find_log_layout(sample, needs_replies)):
-        yield from log_exchanges(rows, log_layout, log)
+    if sample and not columns and (log_layout := find_log_layout(sample, chats.takes_names)):
+        chats.add(log_messages(rows, log_layout, log), log, tickets=log_layout.has_tickets)
         return
     layouts: dict[tuple[Any, ...], Layout] = {}
     for record in log.follow(rows):
         if isinstance(record, (dict, Mapping)):
             names = tuple(record)
             layout = layouts.get(names) or layouts.setdefault(names, find_layout(names, columns, log.place))
-            if layout.has_pairs or (layout.has_posts and not needs_replies):
-                yield from layout_exchanges(list(record.values()), layout, log)
+            if layout.has_pairs or (layout.has_posts and not chats.needs_replies):
+                yield from layout_exchanges(list(record.values()), layout, log, chats)
             else:
                 log.skip("without the columns needed", missing_columns(names, columns))
         elif _is_collection(record, columns):
-            yield from record_exchanges(Rows.of(log.place, record), columns, log, needs_replies)
+            yield from record_exchanges(Rows.of(log.place, record), columns, log, chats)
         elif isinstance(record, (list, tuple)):
-            yield from dialogue_exchanges(record, log)
+            if not chats.takes(record, log):
+                yield from dialogue_exchanges(record, log)
         elif isinstance(record, Bag):
             values = (record.post, record.responses, record.context)
-            yield from layout_exchanges(values, Layout((0,), (1,), (2,)), log)
+            yield from layout_exchanges(values, Layout((0,), (1,), (2,)), log, chats)
         else:
             log.skip("of the wrong type", "expected an object with a post and replies, or a list of turns")
 
 
-def layout_exchanges(values: Sequence[Any], layout: Layout, log: RowLog) -> Iterator[Exchange]:
+def layout_exchanges(values: Sequence[Any], layout: Layout, log: RowLog, chats: Chats) -> Iterator[Exchange]:
     if layout.dialogue:
         dialogue = values[layout.dialogue[0]]
-        if isinstance(dialogue, list | tuple):
-            yield from dialogue_exchanges(dialogue, log)
-        else:
+        if not isinstance(dialogue, list | tuple):
             log.skip("without a list of turns", "the dialogue column does not hold a list of turns")
+        elif not chats.takes(dialogue, log):
+            yield from dialogue_exchanges(dialogue, log)
         return
     read_context = clean_texts if layout.post else prompt_texts
     turns = [turn for position in layout.context for turn in read_context(values[position], log)]

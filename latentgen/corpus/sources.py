@@ -12,7 +12,7 @@ from latentgen.corpus.records import unwrap
 from latentgen.errors import UserError
 from latentgen.files import hub
 from latentgen.files.document import Document
-from latentgen.files.formats import format_of
+from latentgen.files.formats import format_of, telegram
 from latentgen.files.rows import Rows
 from latentgen.files.text import StrPath, local_path
 
@@ -48,7 +48,7 @@ def open_source(
     if hub.is_dataset(source):
         return _choose(_IN_MEMORY, hub.dataset_rows(source, _IN_MEMORY), None)
     if isinstance(source, Mapping):
-        return _choose(_IN_MEMORY, unwrap(Rows.of(_IN_MEMORY, [source]), columns), None)
+        return _choose(_IN_MEMORY, unwrap(telegram.as_messages(Rows.of(_IN_MEMORY, [source])), columns), None)
     if not isinstance(source, str | os.PathLike):
         return Source(_IN_MEMORY, [Rows.of(_IN_MEMORY, source)])
     name, section = _split_section(source)

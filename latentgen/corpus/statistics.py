@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.chats import ChatSummary
 from latentgen.corpus.collecting import BagCollector
 from latentgen.corpus.columns import Columns, checked_columns
+from latentgen.corpus.preview import Preview, preview
 from latentgen.corpus.sources import open_sources
+from latentgen.corpus.speakers import ReplyAs
 from latentgen.corpus.splitting import post_key
 from latentgen.text.language import Language, Tagged
 from latentgen.text.languages import detect_language, get_language
@@ -69,17 +72,23 @@ class Summary:
     commonest_replies: list[Reply]
     patterns: list[Pattern]
     overlap: list[Overlap]
+    chats: ChatSummary | None  # both are given only for a log or an export
+    learned: Preview | None
 
 
 def summarize(
-    sources: Any, columns: Columns | None = None, language: str | None = None, encoding: str | None = None
+    sources: Any,
+    columns: Columns | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+    reply_as: ReplyAs = None,
 ) -> list[Summary]:
     """A summary of each source. Two parallel files are one source."""
     columns = checked_columns(columns)
     chosen = get_language(language) if language else None
     corpora = []
     for source in open_sources(sources, columns, encoding):
-        collector = BagCollector(columns)
+        collector = BagCollector(columns, reply_as=reply_as)
         collector.add(source)
         corpora.append(_Corpus(source.name, collector))
     return [corpus.summary(chosen, [other for other in corpora if other is not corpus]) for corpus in corpora]
@@ -89,6 +98,7 @@ class _Corpus:
     def __init__(self, name: str, collector: BagCollector) -> None:
         self.name, self.bags = name, collector.bags()
         self.repeated_pairs, self.faulty_rows = collector.repeated_pairs, collector.faulty_rows
+        self.chats, self.speakers = collector.chats, collector.speakers
         self.by_post: dict[str, list[Bag]] = {}
         for bag in self.bags:
             self.by_post.setdefault(post_key(bag.post), []).append(bag)
@@ -116,6 +126,8 @@ class _Corpus:
             commonest_replies=repeated,
             patterns=_commonest_patterns(tagged_replies),
             overlap=[self._overlap(other) for other in others],
+            chats=self.chats,
+            learned=preview(self.bags[:SAMPLE], self.speakers, language) if self.chats else None,
         )
 
     def _overlap(self, other: "_Corpus") -> Overlap:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from latentgen.corpus.bags import Bag
 from latentgen.corpus.columns import Columns
-from latentgen.corpus.reading import read_bags
+from latentgen.corpus.reading import read_corpus
 from latentgen.corpus.splitting import post_key
 from latentgen.files.cache import cached_table, code_digest
 from latentgen.files.text import local_path
@@ -49,12 +49,17 @@ class StoredBags(NamedTuple):
     rows: np.ndarray
 
     @classmethod
-    def of(cls, bags: Sequence[Bag]) -> Self:
-        return cls.whole(_table_of(bags, ()))
+    def of(cls, bags: Sequence[Bag], speakers: Sequence[str] = ()) -> Self:
+        return cls.whole(_table_of(bags, speakers, ()))
 
     @classmethod
     def whole(cls, table: pa.Table) -> Self:
         return cls(table, table.schema.metadata[b"digest"].decode(), np.arange(len(table)))
+
+    @property
+    def speakers(self) -> list[str]:
+        """The names of the speakers in the corpus's chats."""
+        return json.loads(self.table.schema.metadata.get(b"speakers", b"[]"))
 
     def where(self, wanted: np.ndarray) -> Self:
         return self._replace(rows=self.rows[wanted])
@@ -75,24 +80,27 @@ class StoredBags(NamedTuple):
         return LazySequence(len(self.rows), bag)
 
 
-def read_stored(sources: Any, columns: Columns | None, encoding: str | None = None) -> StoredBags:
+def read_stored(
+    sources: Any, columns: Columns | None, encoding: str | None = None, reply_as: Sequence[str] = ()
+) -> StoredBags:
     """Read bags as `read_bags` does, into a table. Large files are cached under a hash of their bytes."""
     files = [local_path(name) for name in sources if isinstance(name, str)] if isinstance(sources, list) else []
     plain = files and len(files) == len(sources) and all(file.is_file() for file in files)
     if not plain or sum(file.stat().st_size for file in files) < _CACHED_FROM:
-        return StoredBags.of(read_bags(sources, columns, encoding))
+        return StoredBags.of(*read_corpus(sources, columns, encoding, reply_as))
 
     def read() -> pa.Table:
         logger.info("Reading %s", ", ".join(sources))
         with _captured_warnings() as warnings:
-            bags = read_bags(sources, columns, encoding)
-        return _table_of(bags, (warning.getMessage() for warning in warnings))
+            bags, speakers = read_corpus(sources, columns, encoding, reply_as)
+        return _table_of(bags, speakers, (warning.getMessage() for warning in warnings))
 
     contents = []
     for file in files:
         with file.open("rb") as opened:
             contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
-    table = cached_table("corpus", [code_digest("files", "corpus"), sources, contents, columns, encoding], read)
+    inputs = [code_digest("files", "corpus"), sources, contents, columns, encoding, list(reply_as)]
+    table = cached_table("corpus", inputs, read)
     for warning in json.loads(table.schema.metadata[b"warnings"]):
         logger.warning("%s", warning)
     return StoredBags.whole(table)
@@ -108,14 +116,14 @@ def evenly_sampled(items: Sequence[Item], most: int) -> list[Item]:
     return [items[i] for i in spread(len(items), most)]
 
 
-def _table_of(bags: Sequence[Bag], warnings: Iterable[str]) -> pa.Table:
+def _table_of(bags: Sequence[Bag], speakers: Sequence[str], warnings: Iterable[str]) -> pa.Table:
     digest, chunks = hashlib.sha256(), []
     for start in range(0, len(bags), _BAGS_IN_CHUNK):
         rows = [(bag.post, bag.responses, bag.context) for bag in bags[start : start + _BAGS_IN_CHUNK]]
         digest.update("".join(map(json.dumps, rows)).encode())
         columns = [*zip(*rows, strict=True), [post_key(post) for post, _, _ in rows]]
         chunks.append(pa.record_batch(columns, schema=_SCHEMA))
-    notes = {"digest": digest.hexdigest(), "warnings": json.dumps(list(warnings))}
+    notes = {"digest": digest.hexdigest(), "speakers": json.dumps(speakers), "warnings": json.dumps(list(warnings))}
     return pa.Table.from_batches(chunks, _SCHEMA).replace_schema_metadata(notes)
 
 

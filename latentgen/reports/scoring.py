@@ -9,6 +9,7 @@ from latentgen.corpus.bags import Bag
 from latentgen.corpus.columns import Columns
 from latentgen.corpus.reading import read_bags, read_posts, read_references
 from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.speakers import ReplyAs
 from latentgen.corpus.turns import clean_text, clean_texts, legible
 from latentgen.errors import UserError
 from latentgen.files.rows import Rows
@@ -23,20 +24,29 @@ Posts = StrPath | Sequence[str]
 
 
 def matched_bags(
-    systems: Sequence[Replies], refs: Refs | None, posts: Posts | None, columns: Columns | None, encoding: str | None
+    systems: Sequence[Replies],
+    refs: Refs | None,
+    posts: Posts | None,
+    columns: Columns | None,
+    encoding: str | None,
+    reply_as: ReplyAs = None,
 ) -> list[Bag]:
     """The posts and references, with every system's replies put in their order."""
     if refs is not None:
         paths = as_paths(refs)
         if paths and isinstance(posts, str | os.PathLike):
-            bags = read_references(paths, posts, columns, encoding)
+            bags = read_references(paths, posts, columns, encoding, reply_as)
         else:
-            bags = read_references(paths, None, columns, encoding) if paths else _listed_bags(refs, columns)
+            bags = (
+                read_references(paths, None, columns, encoding, reply_as)
+                if paths
+                else _listed_bags(refs, columns, reply_as)
+            )
             bags = _with_posts(bags, read_lines(posts, encoding) if isinstance(posts, str | os.PathLike) else posts)
         require_references(bags)
         return match_posts(systems, bags, ", ".join(map(name_of, paths)) if paths else "the references")
     if isinstance(posts, str | os.PathLike):
-        bags = [Bag(legible(bag.post), context=bag.context) for bag in read_posts(posts, columns, encoding)]
+        bags = [Bag(legible(bag.post), context=bag.context) for bag in read_posts(posts, columns, encoding, reply_as)]
         return match_posts(systems, bags, name_of(posts))
     if posts is not None:
         return match_posts(systems, _with_posts([Bag("")] * len(posts), posts), "the posts")
@@ -54,9 +64,9 @@ def language_of(bags: Sequence[Bag], *, needs_words: bool, replies: Iterable[str
         return "given"
 
 
-def _listed_bags(refs: Any, columns: Mapping[str, str] | None) -> list[Bag]:
+def _listed_bags(refs: Any, columns: Mapping[str, str] | None, reply_as: ReplyAs) -> list[Bag]:
     if len(refs) and all(isinstance(item, Mapping) for item in refs):
-        return read_bags(refs, columns)
+        return read_bags(refs, columns, reply_as=reply_as)
     log, bags = RowLog(), []
     for item in log.follow(Rows.of("refs", refs)):
         bags.append(item if isinstance(item, Bag) else Bag("", tuple(dict.fromkeys(clean_texts(item, log)))))

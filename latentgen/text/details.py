@@ -8,6 +8,7 @@ from latentgen.text.chinese_names import find_chinese_names
 from latentgen.text.english_names import MOST_WORDS_IN_NAME, find_latin_names
 from latentgen.text.keyword_details import find_cued_addresses, find_cued_identifiers
 from latentgen.text.spans import MASK, Kind, blank_out, find_spans
+from latentgen.text.speaker_names import NO_SPEAKERS, SpeakerNames
 
 _IDENTIFIERS = {"code", "phone", "email", "link", "handle", "address"}
 
@@ -30,7 +31,7 @@ _HAN_HANDLE = re.compile(r"(?<![A-Za-z\d])@[\w-]{0,30}[\u4e00-\u9fff][\w-]{0,30}
 _MIXED_CASE_TOKEN = re.compile(r"(?<![\w-])(?=(?:[A-Za-z_-]{0,50}?[a-z][A-Z]){3})[A-Za-z_-]{12,}")
 
 
-def find_details(text: str, is_english: bool) -> list[Detail]:
+def find_details(text: str, is_english: bool, speakers: SpeakerNames = NO_SPEAKERS) -> list[Detail]:
     """The text's identifiers, names and addresses, in order. A mask counts as a detail of its kind."""
     spans = find_spans(text)
     unread = blank_out(text, [span for span in spans if span.kind not in ("number", "code")]) if spans else text
@@ -44,6 +45,7 @@ def find_details(text: str, is_english: bool) -> list[Detail]:
         found += [(start, end, "name", own) for start, end, own in find_latin_names(words, is_english)]
     if _HAN.search(words):
         found += [(start, end, "name", own) for start, end, own in find_chinese_names(words)]
+    found += [(start, end, "name", False) for start, end in speakers.find(unread)]
 
     details, taken = [], bytearray(len(text) if found else 0)
     for start, end, kind, introduced in found:  # where two overlap, the first found wins

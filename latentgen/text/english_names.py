@@ -83,6 +83,11 @@ def is_ordinary(word: str) -> bool:
     return lower not in _SELDOM_WORDS and not tagger_lexicon().get(lower, "NNP").startswith(("NNP", "FW"))
 
 
+def is_listed(word: str) -> bool:
+    """Whether the lists have the lower-case word as a given or family name."""
+    return word in _names().given or word in _names().family
+
+
 def find_latin_names(text: str, is_english: bool) -> Iterator[tuple[int, int, bool]]:
     """Each word of each name: its start, its end, and whether someone introduces themselves by it.
 

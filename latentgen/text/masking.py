@@ -12,6 +12,7 @@ from latentgen.text.details import Detail, find_details
 from latentgen.text.language import Language
 from latentgen.text.sentences import split_sentences
 from latentgen.text.spans import MASK, Kind, find_spans, replace_spans
+from latentgen.text.speaker_names import NO_SPEAKERS, SpeakerNames
 
 _FOREIGN = re.compile(r"\[[a-z]+0\]")  # the mask of a detail that is in a reply but not in its post
 _GLUED = re.compile(r"[A-Za-z\d]{2}")
@@ -72,16 +73,17 @@ def unmask(text: str, texts: Mapping[str, str]) -> str | None:
 
 
 class Masker:
-    """Masks every detail but the `public` ones, which many conversations have."""
+    """Masks every detail but the `public` ones, which many conversations have. A speaker's name is never public."""
 
-    def __init__(self, language: Language, public: AbstractSet[str]) -> None:
-        self.language, self.public = language, public
+    def __init__(self, language: Language, public: AbstractSet[str], speakers: SpeakerNames = NO_SPEAKERS) -> None:
+        self.language, self.speakers = language, speakers
+        self.public = frozenset(key for key in public if not speakers.reveals(key)) if speakers.names else public
 
     def mask_turns(self, turns: Sequence[str], replies: Iterable[str] = ()) -> tuple[list[str], Masks]:
         """Mask a post and its context. A name that only the `replies` show to be one is masked here too."""
-        found = [details_in(turn, self.language) for turn in turns]
+        found = [details_in(turn, self.language, self.speakers) for turn in turns]
         known: dict[str, tuple[str, Kind]] = {}
-        for text, details in (*found, *(details_in(reply, self.language) for reply in replies)):
+        for text, details in (*found, *(details_in(reply, self.language, self.speakers) for reply in replies)):
             known |= {each.key: (text[each.start : each.end], each.kind) for each in details if self._hides(each)}
         masks, masked = Masks(), []
         for turn, (text, details) in zip(turns, found, strict=True):
@@ -96,7 +98,7 @@ class Masker:
 
         A model that learned to write such a sentence could only finish it with a detail from another conversation.
         """
-        text, details = details_in(reply, self.language)
+        text, details = details_in(reply, self.language, self.speakers)
         hidden = [each for each in details if each.key in masks.of_key or self._is_foreign(each, text, details)]
         if not (hidden := with_repeats(text, hidden, masks.spellings)):
             return reply
@@ -129,10 +131,10 @@ class Masker:
 
 
 @lru_cache(maxsize=20_000)  # a turn comes again with each later turn
-def details_in(text: str, language: Language) -> tuple[str, list[Detail]]:
+def details_in(text: str, language: Language, speakers: SpeakerNames = NO_SPEAKERS) -> tuple[str, list[Detail]]:
     """The text's details, and the form of the text that their places refer to."""
     text, words, place = language.unsegmented(text)
-    details = find_details(words, language.name == "en")
+    details = find_details(words, language.name == "en", speakers)
     if place is None:
         return text, details
     return text, [each._replace(start=place[each.start], end=place[each.end - 1] + 1) for each in details]

@@ -35,7 +35,7 @@ def final_evaluation(folder: Path, responder: Responder, split: Split, quiet: bo
         device = str(responder.model.device)
         models[str(folder / TWO_STAGE)] = Responder.from_pretrained(folder / TWO_STAGE, device, "eager")
     systems = {name: list(model.generate_many(bags, _CANDIDATES)) for name, model in models.items()}
-    training = evenly_sampled(masked(split.train, responder.blueprint.masker).bags, _POSTS_RETRIEVED_FROM)
+    training = evenly_sampled(masked(split.train, split.masker(responder.blueprint)).bags, _POSTS_RETRIEVED_FROM)
     scorecard = build_scorecard(systems, bags, responder.language, training=training)
     write_report(folder / REPORT, scorecard, {str(folder): read_log(folder)}, on_dev=True)
     if quiet:

@@ -27,7 +27,15 @@ from latentgen.training.engine.loop import Loop
 from latentgen.training.engine.monitor import Monitor, showing_progress
 from latentgen.training.rewards import REWARDS, Reward, find_reward, keeping_name, name_of
 from latentgen.training.roles import Follower, take_role
-from latentgen.training.setup.data import Split, demo_corpus, masked, read_split, tag_usable, unseen_dev
+from latentgen.training.setup.data import (
+    Split,
+    demo_corpus,
+    masked,
+    read_split,
+    tag_usable,
+    unseen_dev,
+    without_speakers,
+)
 from latentgen.training.setup.preparation import Prepared
 from latentgen.training.setup.settings import for_command
 from latentgen.training.stages import STAGES
@@ -74,6 +82,9 @@ def _run(
     with processes.main_first():
         split = read_split(sources, asked.dev or dev, asked)
     folder = local_path(asked.out or Path("runs") / _run_name(asked, demo))
+    asked = without_speakers(asked, split.speakers)
+    if not (asked.out or folder.exists()):  # the report shows the folder's name
+        folder = Path("runs") / _run_name(asked, demo)
     gpus = [device] if device.type == "cuda" else []
     with explaining_lack_of_room(_MORE_PASSES), take_role(folder, processes) as role, torch.random.fork_rng(gpus):
         prepared = role.prepare(asked, split._replace(is_demo=demo), device)
@@ -93,7 +104,7 @@ def _train(role: Follower, prepared: Prepared, split: Split, device: torch.devic
     (config, budgets, corpus), model = prepared, load_model(role.folder).place(device, prepared.config.precision)
     responder, blueprint, language = Responder(model), model.blueprint, model.blueprint.language
     with role.processes.main_first():
-        corpus = corpus or tag_usable(masked(split.train, blueprint.masker), language, config, "training")
+        corpus = corpus or tag_usable(masked(split.train, split.masker(blueprint)), language, config, "training")
         held_out = tag_usable(StoredBags.of(unseen_dev(split, blueprint)), language, config, "dev")
         replies, dev_replies = ((reply for bag in each.tagged for reply in bag.replies) for each in (corpus, held_out))
         label = blueprint.latent.labeller(replies, dev_replies, config)

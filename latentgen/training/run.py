@@ -22,7 +22,7 @@ RECORD = "run.json"
 # These say where and how a command runs, not what it trains. The data is compared by content, and budgets by stage.
 _FROM_COMMAND = {"save_every", "device", "precision", "passes", "trackers"}
 _BUDGET = {"stage", "minutes", "steps", "epochs"}
-_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "out", *_BUDGET, *_FROM_COMMAND}
+_FREE_TO_CHANGE = {"data", "dev", "columns", "encoding", "reply_as", "out", *_BUDGET, *_FROM_COMMAND}
 _KEPT_IF_LEFT_OUT = {"generator.pretrained", "joint.enabled"}
 # A stage that is run alone may bring its own settings.
 _OPEN_UNTIL_BEGUN = {"predictor": ("predictor.learning_rate", "predictor.batch_posts"), "joint": ("joint.",)}

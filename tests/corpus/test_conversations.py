@@ -123,24 +123,16 @@ def test_other_ways_to_save_a_log(tmp_path, name, text):
 
 
 @pytest.mark.parametrize(
-    "name", ["chatlog-names.json", "telegram.json", "telegram-one-chat.json", "whatsapp.txt", "wechat.csv"]
-)
-def test_logs_and_exports_without_roles_are_refused(name):
-    with pytest.raises(UserError, match=r"whose turns are the replies.*customer or agent"):
-        read_bags(SAMPLES / name)
-
-
-@pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("chat,from,agent,message\n1,Ann,Sam,Hi\n1,Sam,Sam,Hello\n", "line 2: .*speaker 'Ann'"),
-        ("chat,role,text\n1,customer,Hi\n1,agent,Hello\n1,boss,Bye\n", "line 4: .*speaker 'boss'"),
+        ("chat,from,agent,message\n1,Ann,Sam,Hi\n1,Sam,Sam,Hello\n", "--reply-as.*'Ann'"),
+        ("chat,role,text\n1,customer,Hi\n1,agent,Hello\n1,boss,Bye\n", "--reply-as.*'boss'"),
         ("chat,role,text\n1,customer,Hi\n1,agent,Hello\n1,agent,Well, no\n", "line 4: it has 4 cells"),
         ("group,role,text\na,customer,Hi\nb,agent,Hello\n", "no column conversation_id.*'group'"),
         ("customer\tHi!\nagent\tHello.\ncustomer\tBye!\n", "no header names its columns"),
         ("2026-03-01 09:00\tAnn\tHi!\n2026-03-01 09:01\tShop\tHello.\n", "column 1 holds numbers"),
-        ("[01/03/2026, 09:01:00] Ann: Hi\n[01/03/2026, 09:02:00] Shop: Hello\n", "chat app's export"),
-        ("2026-03-01 09:01:00 小安\n在吗\n\n2026-03-01 09:02:00 小店\n在的\n", "chat app's export"),
+        ("[01/03/2026, 09:01:00] Ann: Hi\n[01/03/2026, 09:02:00] Shop: Hello\n", "--reply-as.*'Shop'"),
+        ("2026-03-01 09:01:00 小安\n在吗\n\n2026-03-01 09:02:00 小店\n在的\n", "--reply-as.*'小店'"),
     ],
 )
 def test_a_log_that_could_be_misread_is_refused(tmp_path, text, cause):

@@ -3,7 +3,19 @@
 from typing import Protocol
 
 from latentgen.files.document import Document
-from latentgen.files.formats import chat_export, conv, dailydialog, delimited, json_values, parlai, parquet, xlsx
+from latentgen.files.formats import (
+    conv,
+    dailydialog,
+    delimited,
+    json_values,
+    parlai,
+    parquet,
+    telegram,
+    wechat,
+    whatsapp,
+    whatsapp_zip,
+    xlsx,
+)
 from latentgen.files.rows import Rows
 
 
@@ -16,12 +28,15 @@ class Format(Protocol):
 # The first match wins. Binary formats come first, since the others look at the text.
 FORMATS: list[Format] = [
     parquet,
+    whatsapp_zip,
     xlsx,
+    telegram,
     json_values,
     parlai,
     conv,
     dailydialog,
-    chat_export,
+    whatsapp,
+    wechat,
     delimited,
 ]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from latentgen.candidate import Candidate
 from latentgen.corpus.bags import Bag
+from latentgen.corpus.speakers import ReplyAs
 from latentgen.errors import UserError
 from latentgen.files.text import StrPath
 from latentgen.metrics.measures import Candidates, best_candidates
@@ -29,6 +30,7 @@ def export_sheet(
     posts: StrPath | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    reply_as: ReplyAs = None,
     human: bool = False,
     sample: int = 100,
     seed: int = 0,
@@ -41,7 +43,7 @@ def export_sheet(
     refuse_existing(sheet, key_file)
 
     read = read_files(hypotheses, columns, encoding)
-    bags = matched_bags(list(read.values()), list(map(Path, refs)) or None, posts, columns, encoding)
+    bags = matched_bags(list(read.values()), list(map(Path, refs)) or None, posts, columns, encoding, reply_as)
     systems: dict[str, Candidates] = {name: replies.candidates for name, replies in read.items()}
     if human:
         # In the form that models write, or tags and tokenised spacing would give the references away.

@@ -47,10 +47,11 @@ def start_run(
     else:
         machine = Machine(config.precision == "bf16", device, processes)
         origin = GENERATORS[kind].open(config.generator, [bag.responses[0] for bag in sample], machine)
-    public = None
+    masker = None
     if config.mask_private:
-        public = public_details(split.train, language).union((old and old.lexicon.public) or ())
-    training = masked(split.train, None if public is None else Masker(language, public), report=True)
+        common = public_details(split.train, language, split.speakers).union((old and old.lexicon.public) or ())
+        masker = Masker(language, common, split.speakers)
+    training, public = masked(split.train, masker, report=True), masker.public if masker else None
     corpus = tag_usable(training, language, config, "training")
     workload = settings.workload_of(config, int(corpus.reply_words.sum()), device, processes)
     config = settings.for_corpus(config, language, corpus, workload, GENERATORS[kind], origin, old)

@@ -40,8 +40,8 @@ def train(
 
     options = {"data": data or None, "dev": dev or None, "out": out, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"epochs": epochs, "pretrained": pretrained, "latent": latent, "stage": stage, "encoding": encoding}
-    options |= {"columns": parse_columns(columns), "reply_as": reply_as or None}
-    given = {name: value for name, value in options.items() if value is not None}
+    options |= {"reply_as": reply_as or None}
+    given = {name: value for name, value in {**options, "columns": parse_columns(columns)}.items() if value is not None}
     # Checked before torch is imported, so that a misspelt setting fails at once.
     asked = read_settings(config, parse_assignments(settings or []) | given)
 

@@ -106,6 +106,7 @@ def find_log_header(rows: Rows, named_speakers: bool) -> tuple[int, list[str], L
     for place, (index, _, names) in enumerate(start[:HEADER_SEARCH]):
         if len(_texts(names)) > 1 and all(_LOG_HEADING.fullmatch(name) for name in names):
             sample = [dict(zip(names, cells, strict=False)) for _, _, cells in start[place + 1 :]]
+            sample = sample or ([] if place else [dict.fromkeys(names, "")])  # a header with nothing under it
             if layout := find_log_layout(sample, named_speakers):
                 return index, names, layout
             if any(names_a_reply(name, surely=True) for name in names):  # the header of a table of pairs
@@ -116,12 +117,12 @@ def find_log_header(rows: Rows, named_speakers: bool) -> tuple[int, list[str], L
 def _messages(rows: Rows, header: int, names: list[str], log: RowLog) -> Numbered:
     repeated = [plain_name(name) for name in names]
     for cells in islice(log.follow(rows), header + 1, None):
-        if _texts(cells[len(names) :]):  # to skip it would pair the messages around it
+        if len(cells) > len(names) and _texts(cells[len(names) :]):  # to skip it would pair the messages around it
             raise log.error(f"{_too_many(cells, len(names))}. Put quotes around a text with a separator")
-        if not _texts(cells):
+        if not (joined := "".join(cells).strip()):
             yield log.number, {}
         elif not _repeats(cells, repeated):
-            yield log.number, dict(zip(names, map(log.unless_error, cells), strict=False))
+            yield log.number, dict(zip(names, map(log.unless_error, cells) if "#" in joined else cells, strict=False))
 
 
 def _below_header(rows: Rows, header: Header, log: RowLog, chats: Chats) -> Iterator[Exchange]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from latentgen.corpus.columns import plain_name
 from latentgen.corpus.log_layout import LogLayout, Record, flag_of
-from latentgen.corpus.messages import is_trained_on, spoken_content, uses_tool
+from latentgen.corpus.messages import TOOL_KEYS, is_trained_on, spoken_content, uses_tool
 from latentgen.corpus.row_log import RowLog
+from latentgen.corpus.speakers import is_unspoken
 from latentgen.corpus.turns import clean_text
 from latentgen.files.chat_message import Kind, Message
 from latentgen.files.rows import Rows
@@ -28,8 +29,6 @@ _WECHAT_TEXT = re.compile("1|.*文本.*|文字.*|引用.*|text|")
 _WECHAT_NOTICES = ("10000", "10002")
 # A group's message opens with its sender's account, and an answer ends with the message that it quotes.
 _WECHAT_EXTRAS = re.compile(r"\Awxid_\w+:\n|\n+\[引用\].*", re.DOTALL)
-
-_plain = lru_cache(maxsize=4096)(plain_name)
 
 
 def log_messages(rows: Rows, layout: LogLayout, log: RowLog) -> Iterator[Message]:
@@ -61,7 +60,9 @@ def message_of(record: Record, layout: LogLayout, chat: str, log: RowLog) -> Mes
         content = _WECHAT_EXTRAS.sub("", content)
     text = clean_text(spoken_content(content), log)
     speaker = names[0] if names else role
-    kind = "tool" if uses_tool(record, _plain(role or speaker)) else _kind(record, layout)
+    kind = "tool" if _uses_tool(record, content, role or speaker) else _kind(record, layout)
+    if text and kind == "text" and not role and layout.role is None and (flag := layout.flag) is not None:
+        raise log.error(f"the column {flag!r} holds {_cell(record, flag, log)[:40]!r}, and not 1 or 0")
     if not speaker and kind == "text":
         log.skip("with no speaker" if text else "with no message")
         return None
@@ -80,6 +81,12 @@ def message_of(record: Record, layout: LogLayout, chat: str, log: RowLog) -> Mes
     )
 
 
+def _uses_tool(record: Record, content: Any, role: str) -> bool:
+    plain = plain_name(role) if is_unspoken(role) else ""
+    is_bare_text = isinstance(content, str) and "<" not in content and record.keys().isdisjoint(TOOL_KEYS)
+    return (not is_bare_text or bool(plain)) and uses_tool(record, plain)  # the first test is only faster
+
+
 def _cell(record: Record, column: Any, log: RowLog) -> str:
     value = None if column is None else record.get(column)
     if value is None:
@@ -92,8 +99,7 @@ def _cell(record: Record, column: Any, log: RowLog) -> str:
 def _role(record: Record, layout: LogLayout, log: RowLog) -> str:
     if layout.role is not None:
         return _cell(record, layout.role, log)
-    column = layout.sent if layout.sent is not None else layout.received
-    if column is None or (flag := flag_of(record.get(column))) is None:
+    if layout.flag is None or (flag := flag_of(record.get(layout.flag))) is None:
         return ""
     return "outgoing" if flag == (layout.sent is not None) else "incoming"
 

@@ -10,9 +10,9 @@ from typing import Any
 from latentgen.corpus.chat_logs import message_of
 from latentgen.corpus.columns import plain_name
 from latentgen.corpus.log_layout import LogLayout, layout_of
-from latentgen.corpus.messages import is_unspoken_role, speaker_of
+from latentgen.corpus.messages import speaker_of
 from latentgen.corpus.row_log import RowLog
-from latentgen.corpus.speakers import Side, Speaker, choose_sides, is_role
+from latentgen.corpus.speakers import Side, Speaker, choose_sides, is_role, is_unspoken
 from latentgen.corpus.timeline import LATEST_ANSWER, LONG_SILENCE, Chat, Timeline, timelines
 from latentgen.corpus.turns import Exchange, clean_text, legible
 from latentgen.files.chat_message import Message, is_placeholder
@@ -32,6 +32,8 @@ _REASONS = {
     "text": "empty",
 }
 
+_plain = lru_cache(maxsize=4096)(plain_name)
+
 
 @dataclass(frozen=True)
 class SpeakerCount:
@@ -46,6 +48,11 @@ class ChatSummary:
     conversations: int = 0
     speakers: list[SpeakerCount] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)  # messages, by reason
+
+    def losses(self) -> str:
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.dropped.items())
+        counts = f"{sum(self.dropped.values()):,} of {self.messages:,} messages"
+        return f"dropped {counts}" + (f" ({reasons})" if reasons else "")
 
     def drop(self, reason: str, count: int = 1) -> None:
         if count:
@@ -80,11 +87,11 @@ class Chats:
         names = self._names.union(*((name, *aliases) for name, _, aliases in self._counts))
         return {name for name in map(legible, names) if name and not is_role(name)}
 
-    def add(self, messages: Iterable[Message], log: RowLog, in_order: bool = False, tickets: bool = False) -> None:
+    def add(self, messages: Iterable[Message], log: RowLog, is_export: bool = False, tickets: bool = False) -> None:
         chats: dict[str, Chat] = {}
         for message in messages:
             self.summary.messages += 1
-            if message.kind == "text" and _is_unspoken(message.role or message.speaker):
+            if message.kind == "text" and is_unspoken(message.role or message.speaker) and not is_export:
                 message = message._replace(kind="notice")
             elif message.kind == "text" and is_placeholder(message.text):
                 message = message._replace(kind="media")
@@ -93,31 +100,32 @@ class Chats:
                 self._counts[message.speaker, message.role, message.aliases] += 1
             else:
                 self.summary.drop(_REASONS[message.kind])
-                if message.kind != "notice":
+                if message.kind not in ("notice", "tool"):
                     self._names.add(message.speaker)
                 if message.kind not in ("media", "forwarded", "tool"):  # which show that a turn was taken
                     continue
             if (chat := chats.get(message.chat)) is None:
-                chat = chats[message.chat] = Chat(log.place.rpartition(" ")[0], in_order, tickets)
+                chat = chats[message.chat] = Chat(log.place.rpartition(" ")[0], is_export, tickets)
             chat.messages.append(message)
             chat.numbers.append(log.number)
         self._chats += chats.values()
 
     def add_export(self, messages: Iterable[Message], log: RowLog) -> None:
         cleaned = (x._replace(speaker=clean_text(x.speaker, log), text=clean_text(x.text, log)) for x in messages)
-        self.add(cleaned, log, in_order=True)
+        self.add(cleaned, log, is_export=True)
 
     def takes(self, dialogue: Sequence[Any], log: RowLog) -> bool:
         """Add a list of messages as a chat if a speaker must be chosen in it, and say whether it was added."""
         if not dialogue or isinstance(dialogue[0], str) or not all(isinstance(x, dict | Mapping) for x in dialogue):
             return False
-        if not self.reply_as and any(map(_is_role, map(speaker_of, dialogue))):
-            return False
-        layout = _dialogue_layout(tuple(dict.fromkeys(key for message in dialogue for key in message)))
+        keys = dict.fromkeys(key for message in dialogue for key in message)
+        layout = _dialogue_layout(tuple(keys))
         if layout.text is None or not layout.speakers:
             return False
-        if not self.reply_as and not any(keys <= message.keys() for message in dialogue for keys in _EXPORT_KEYS):
-            self._names.update(str(message.get(layout.speakers[0]) or "") for message in dialogue)
+        is_export = any(each <= keys.keys() for each in _EXPORT_KEYS)
+        if not self.reply_as and not (is_export and not any(map(is_role, map(speaker_of, dialogue)))):
+            people = (x for x in dialogue if layout.role is None or not is_unspoken(speaker_of(x)))  # tools have names
+            self._names.update(str(x.get(layout.speakers[0]) or "") for x in people)
             return False
         self.add(filter(None, (message_of(message, layout, "", log) for message in dialogue)), log)
         return True
@@ -136,10 +144,8 @@ class Chats:
         self._chats = []
 
     def report(self, source: str) -> None:
-        if dropped := self.summary.dropped:
-            reasons = ", ".join(f"{reason} {count:,}" for reason, count in dropped.items())
-            counts = f"{sum(dropped.values()):,} of the {self.summary.messages:,}"
-            logger.warning("Note: dropped %s messages in %s (%s).", counts, source, reasons)
+        if self.summary.dropped:
+            logger.warning("Note: in %s, %s.", source, self.summary.losses())
 
     def _pairs(self, turns: list[_Turn]) -> Iterator[Exchange]:
         texts: list[str] = []
@@ -177,7 +183,7 @@ def _conversations(timeline: Timeline, sides: Mapping[Any, Side]) -> Iterator[li
             if any(turn.said for turn in turns):
                 yield turns
             turns, is_waiting = [], False
-        speaker, silence = message.speaker if side == "post" else None, 0.0
+        speaker, silence = _plain(message.speaker) if side == "post" else None, 0.0
         # Media alone is a turn with no text, so that its answer is not taken for part of the reply before.
         if not turns or (turns[-1].speaker != speaker and (is_text or not is_waiting)):
             turns.append(_Turn(speaker))
@@ -194,11 +200,3 @@ def _dialogue_layout(keys: tuple[Any, ...]) -> LogLayout:
     names = {plain_name(key): key for key in keys}
     layout = layout_of(names)
     return layout_of(names, names["role"]) if "role" in names and len(layout.speakers) > 1 else layout
-
-
-@lru_cache(maxsize=4096)
-def _is_unspoken(role: str) -> bool:
-    return is_unspoken_role(plain_name(role))
-
-
-_is_role = lru_cache(maxsize=4096)(is_role)

@@ -56,7 +56,9 @@ class BagCollector:
         if not kept and self._purpose != "posts":
             if not self.chats:
                 raise UserError(f"{source.name}: there are no posts and replies in it.")
-            self._unusable.append(UserError(f"{source.name}: no reply in it follows another speaker's text."))
+            self._unusable.append(
+                UserError(f"{source.name}: no reply follows another speaker's text; {self.chats.losses()}.")
+            )
         if self._reply_as and not self.chats:
             logger.warning("Note: --reply-as does not apply to %s, which was not read as a chat.", source.name)
         self.faulty_rows += log.faulty_rows

@@ -1,7 +1,9 @@
 """Which columns of a log, with one message a row, hold the speaker, the text, the conversation and the time."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from latentgen.corpus.columns import names_a_reply, plain_name
@@ -9,8 +11,8 @@ from latentgen.corpus.messages import ASSISTANT_ROLES, USER_ROLES, is_unspoken_r
 
 SAMPLE = 200  # rows from which a table's layout is told
 ADVICE = "Give it a header with the columns conversation_id, speaker and text, and perhaps time"
-TRUE, FALSE = ("true", "1", "yes", "y", "是"), ("false", "0", "no", "n", "否")
 
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "是"), True) | dict.fromkeys(("false", "f", "no", "n", "否"), False)
 _TEXT = re.compile(
     r"(?:message|msg|str|comment|chat)?(?:text|content|body)|message|msg|utterance|value|(?:消息|聊天)?内容|消息|文本"
 )
@@ -65,6 +67,11 @@ class LogLayout(NamedTuple):
     unknown: list[Any]
 
     @property
+    def flag(self) -> Any:
+        """The column that says whether a message came in or went out."""
+        return self.received if self.sent is None else self.sent
+
+    @property
     def has_tickets(self) -> bool:
         return bool(_TICKET.match(plain_name(self.conversation)))
 
@@ -81,7 +88,7 @@ def find_log_layout(sample: Sequence[Record], named_speakers: bool) -> LogLayout
     layout = layout_of(names, role, sample)
     if any(isinstance(record.get(layout.conversation), list) for record in sample) or layout.text == role:
         return None
-    if role is None and layout.sent is None and layout.received is None:
+    if role is None and layout.flag is None:
         # Beside a column of replies, speakers are the posts' authors. But `agent` may only repeat a name.
         loose = [name for name in names.values() if names_a_reply(name)]
         has_replies = loose and not (layout.conversation is not None and all(_is_label(sample, x) for x in loose))
@@ -148,8 +155,14 @@ def spans_conversations(messages: Sequence[Any]) -> bool:
 
 
 def flag_of(value: Any) -> bool | None:
-    word = str(value).strip().lower().removesuffix(".0")
-    return True if word in TRUE else False if word in FALSE else None
+    return _flag(str(value))
+
+
+@lru_cache(maxsize=256)
+def _flag(text: str) -> bool | None:
+    with contextlib.suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(text))
+    return _FLAGS.get(plain_name(text))
 
 
 def _all(pattern: re.Pattern[str], names: Mapping[str, Any]) -> list[Any]:

@@ -20,7 +20,7 @@ ASSISTANT_ROLES = frozenset(
 )
 _NOTICE_ROLES = frozenset("system developer note event 系统".split())
 _TOOL_ROLE = re.compile(r"tool.*|function.*|observation|ipython|environment")
-_TOOL_KEYS = ("tool_calls", "function_call", "tool_call_id")
+TOOL_KEYS = ("tool_calls", "function_call", "tool_call_id")
 _TOOL_PART = re.compile("tool|function", re.IGNORECASE)
 _SPOKEN_PARTS = (None, "text", "input_text", "output_text")
 # Some data sets write tool calls, their results and reasoning into the text.
@@ -46,7 +46,7 @@ def is_unspoken_role(role: str) -> bool:
 
 def uses_tool(message: Mapping[Any, Any], role: str) -> bool:
     """Whether it calls a tool or brings a tool's result."""
-    if _TOOL_ROLE.fullmatch(role) or any(map(message.get, _TOOL_KEYS)) or _is_tool_part(message):
+    if _TOOL_ROLE.fullmatch(role) or any(map(message.get, TOOL_KEYS)) or _is_tool_part(message):
         return True
     content = field(message, TEXT_KEYS)
     if isinstance(content, list):

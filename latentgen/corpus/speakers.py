@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from latentgen.corpus.columns import plain_name
@@ -17,6 +19,7 @@ ReplyAs = str | Sequence[str] | None
 Side = Literal["post", "reply", "colleague"]
 
 _MOST_LISTED = 12
+_ONLY_OPENS_AS_A_TOOL = re.compile("(?:tool|function)(?!s?$|call|re(?:sult|sponse)|output|use|message)")
 _HASHED = "sha256:"
 
 
@@ -51,9 +54,17 @@ def hashed_speaker(name: str) -> str:
     return name if name.startswith(_HASHED) else _HASHED + hashlib.sha256(plain_name(name).encode()).hexdigest()[:16]
 
 
+@lru_cache(maxsize=4096)
 def is_role(name: str) -> bool:
     plain = plain_name(name)
-    return plain in USER_ROLES or plain in ASSISTANT_ROLES or is_unspoken_role(plain)
+    return plain in USER_ROLES or plain in ASSISTANT_ROLES or is_unspoken(name)
+
+
+@lru_cache(maxsize=4096)
+def is_unspoken(name: str) -> bool:
+    """Whether the speaker is the system or a tool, and not someone called Tooley."""
+    plain = plain_name(name)
+    return is_unspoken_role(plain) and not _ONLY_OPENS_AS_A_TOOL.match(plain)
 
 
 def choose_sides(counts: Counter[Speaker], reply_as: Sequence[str], source: str) -> dict[Speaker, Side]:
@@ -62,6 +73,10 @@ def choose_sides(counts: Counter[Speaker], reply_as: Sequence[str], source: str)
     chosen = {speaker for speakers in found.values() for speaker in speakers}
     missing = " or ".join(repr(name) for name in reply_as if not found[name])
     roles = {speaker: speaker.plain_role for speaker in counts}
+    for name, speakers in found.items():
+        spellings = Counter({x: counts[x] for x in speakers if plain_name(x.name) == plain_name(name)})
+        if len({speaker.name for speaker in spellings}) > 1:
+            logger.warning("Note: in %s, these are all taken for %r: %s.", source, name, _listed(spellings))
     if chosen:
         if missing:
             logger.warning("Note: %s has no speaker %s. It has: %s.", source, missing, _listed(counts))
@@ -84,13 +99,15 @@ def choose_sides(counts: Counter[Speaker], reply_as: Sequence[str], source: str)
 
 
 def _matching(wanted: str, speakers: Iterable[Speaker]) -> list[Speaker]:
-    """The speakers with that name, id or role. An exact spelling wins, and a customer of the same name loses."""
+    """The speakers with that name, id or role, however it is spelled. A role or an id tells namesakes apart."""
     names = {speaker: (speaker.name, speaker.role, *speaker.aliases) for speaker in speakers}
     key = hashed_speaker if wanted.startswith(_HASHED) else plain_name
     alike = {name for name in {name for each in names.values() for name in each} if key(name) == key(wanted)}
     found = [speaker for speaker, each in names.items() if not alike.isdisjoint(each)]
     found = [speaker for speaker in found if speaker.plain_role not in USER_ROLES] or found
-    return [speaker for speaker in found if wanted in names[speaker]] or found
+    if ids := {speaker.aliases for speaker in found if wanted == speaker.name and speaker.aliases}:
+        return [speaker for speaker in found if wanted in names[speaker] or speaker.aliases in ids]
+    return found
 
 
 def _listed(counts: Counter[Speaker]) -> str:

@@ -13,7 +13,7 @@ import pytest
 
 from latentgen.corpus import stored
 from latentgen.corpus.bags import Bag
-from latentgen.corpus.reading import read_bags, read_posts, read_test_set
+from latentgen.corpus.reading import read_bags, read_corpus, read_posts, read_test_set
 from latentgen.corpus.statistics import summarize
 from latentgen.errors import UserError
 
@@ -146,6 +146,19 @@ def test_in_a_group_each_speaker_has_a_turn_and_a_team_replies_as_one():
     assert read_bags(rows, reply_as=["sam", " KIM "]) == [Bag("B", ("C D",), ("A",))]
 
 
+def test_a_speaker_is_the_same_however_the_name_is_typed_unless_an_id_differs(caplog):
+    rows = records([("a", *each, 0) for each in [("Ann", "A"), ("ANN", "B"), ("Sam", "C"), ("sam.", "D")]])
+    assert pairs(rows, reply_as="Sam") == [("A B", "C D")]
+    assert "all taken for 'Sam'" in caplog.text
+    with_ids = [row | {"sender_id": number} for row, number in zip(rows, (1, 1, 2, 3), strict=True)]
+    assert pairs(with_ids, reply_as="Sam") == [("A B", "C")]
+
+
+def test_a_flag_that_does_not_say_who_sent_is_an_error(tmp_path):
+    with pytest.raises(UserError, match="line 4: the column 'from_me' holds 'N/A'"):
+        read_bags(saved(tmp_path, "chat,from_me,text\n1,0.0,A\n1,TRUE,B\n1,N/A,C\n"))
+
+
 def test_one_agent_can_be_chosen_among_those_with_the_role():
     said = [("Sam", "customer", "A"), ("Kim", "agent", "B"), ("Sam", "customer", "C"), ("Sam", "agent", "D")]
     rows = [{"chat": 1, "author": name, "role": role, "text": text} for name, role, text in said]
@@ -163,6 +176,18 @@ def test_sender_and_recipient_tell_conversations_apart():
 def test_reply_as_chooses_among_the_speakers_of_dialogues():
     rows = [{"dialogue": [{"speaker": x[0], "text": x[1]} for x in turns]} for turns in (["A1", "B2", "A3"], ["C4"])]
     assert pairs(rows, reply_as="B") == [("1", "2")]
+
+
+def test_names_beside_roles_are_speakers_but_a_tools_name_is_not():
+    said = [("user", "Ann", "A"), ("tool", "lookup", "{}"), ("assistant", "Sam", "B")]
+    rows = [{"messages": [{"role": role, "name": name, "content": text} for role, name, text in said]}]
+    assert read_corpus(rows) == read_corpus(rows, reply_as="Sam") == ([Bag("A", ("B",))], ["Ann", "Sam"])
+
+
+def test_the_system_and_tools_are_dropped_but_not_people_with_such_names():
+    said = [("Tooley", "A"), ("System", "Joined"), ("tool_result", "{}"), ("Toolbox Shop", "B")]
+    rows = records([("a", *each, 0) for each in said])
+    assert read_corpus(rows, reply_as="Toolbox Shop") == ([Bag("A", ("B",))], ["Toolbox Shop", "Tooley"])
 
 
 def test_a_chat_of_any_length_is_read_with_a_window_of_context():

@@ -85,7 +85,7 @@ def test_a_file_is_read_once_until_it_changes_and_its_warnings_are_repeated(tmp_
     path.write_text("Tea?\tYes.\nSoup?\t\nRice?\tNo.\n")
     first, warned = read_stored([str(path)], None), list(caplog.messages)
     with monkeypatch.context() as patch:
-        patch.setattr(stored, "read_bags", None)
+        patch.setattr(stored, "read_corpus", None)
         assert list(read_stored([str(path)], None).bags) == list(first.bags)
     assert warned
     assert caplog.messages == warned * 2

@@ -14,7 +14,7 @@ _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _TIME = rf"(?:{DATE}[^\d\t\[\];|]{{1,8}}?{CLOCK}|{CLOCK},? {DATE})"
 _WORDS = r"[^\d\t\[\]:,;-]{0,16}?"  # such as "in the evening"
 _STYLES = [
-    re.compile(rf"[\s\u200e\ufeff]*{opening}")
+    re.compile(rf"(?:[\s\u200e\ufeff]|\x1b\[[0-9;]*m)*+{opening}")
     for opening in (rf"\[({_TIME}){_WORDS}\] ", rf"({_TIME}){_WORDS}\s[-–]\s", rf"({_TIME}):? (?=[^:\t]+: )")
 ]
 _SPEAKER = re.compile(r"([^:\t\n]{1,80}?)[ \u00a0]?:(?:\s|$)")

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -8,3 +8,4 @@ class Bag:
     post: str
     responses: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
+    customer: int | None = field(default=None, compare=False, repr=False)  # a number for who asked, if a chat tells

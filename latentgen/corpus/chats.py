@@ -1,6 +1,7 @@
 """Exchanges from the messages of a source's chats, and an account of what was dropped."""
 
 import logging
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -72,6 +73,7 @@ class Chats:
     def __init__(self, reply_as: Sequence[str], needs_replies: bool) -> None:
         self.reply_as, self.needs_replies = reply_as, needs_replies
         self.summary = ChatSummary()
+        self.customer: int | None = None  # of the exchange that was given last
         self._chats: list[Chat] = []
         self._counts: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
         self._names: set[str] = set()
@@ -137,21 +139,25 @@ class Chats:
         for speaker, count in counts.items():
             by_label[speaker.label, sides[speaker] == "reply"] += count
         self.summary.speakers = [SpeakerCount(x, count, replies) for (x, replies), count in by_label.most_common()]
-        for timeline in timelines(self._chats, source):
+        for place, timeline in enumerate(timelines(self._chats, source)):
             for turns in _conversations(timeline, sides):
                 self.summary.conversations += 1
-                yield from self._pairs(turns)
+                yield from self._pairs(turns, f"{source} {place}" if len(self._chats) > 1 else None)
         self._chats = []
 
     def report(self, source: str) -> None:
         if self.summary.dropped:
             logger.warning("Note: in %s, %s.", source, self.summary.losses())
 
-    def _pairs(self, turns: list[_Turn]) -> Iterator[Exchange]:
+    def _pairs(self, turns: list[_Turn], chat: str | None) -> Iterator[Exchange]:
+        """A customer is known by name, or else by the `chat`, if the source has several."""
         texts: list[str] = []
         unanswered = 0  # messages since the last reply
         for place, turn in enumerate(turns):
             if turn.answer and place and turns[place - 1].said:
+                name = turns[place - 1].speaker
+                known_as = name if name and not is_role(name) else chat
+                self.customer = None if known_as is None else zlib.crc32(known_as.encode(errors="replace"))
                 yield texts[-1], [" ".join(turn.answer)], tuple(texts[-CONTEXT_TURNS - 1 : -1])
                 unanswered = 0
             elif turn.answer:

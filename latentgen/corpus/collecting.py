@@ -33,7 +33,7 @@ class BagCollector:
     def __init__(self, columns: Columns, purpose: Purpose = "pairs", reply_as: ReplyAs = None) -> None:
         self._reply_as = checked_speakers(reply_as)
         self._columns, self._purpose = columns, purpose
-        self._bags: dict[Hashable, tuple[str, dict[str, str], tuple[str, ...]]] = {}
+        self._bags: dict[Hashable, tuple[str, dict[str, str], tuple[str, ...], int | None]] = {}
         self._unanswered: dict[Hashable, str] = {}
         self.repeated_pairs = 0
         self.faulty_rows = 0
@@ -44,7 +44,7 @@ class BagCollector:
     def add(self, source: Source) -> None:
         log, chats = RowLog(), Chats(self._reply_as, self._purpose != "posts")
         try:
-            kept = self._collect(self._exchanges(source, log, chats), log)
+            kept = self._collect(self._exchanges(source, log, chats), log, chats)
         except NoSuchSpeakerError as error:
             self._unusable.append(error)
             return
@@ -73,9 +73,9 @@ class BagCollector:
         for key, place in self._unanswered.items():
             if not self._bags[key][1]:
                 raise UserError(f"{place}: this post has no reference.")
-        return [Bag(post, tuple(replies.values()), context) for post, replies, context in self._bags.values()]
+        return [Bag(post, tuple(replies.values()), context, who) for post, replies, context, who in self._bags.values()]
 
-    def _collect(self, exchanges: Iterator[Exchange], log: RowLog) -> bool:
+    def _collect(self, exchanges: Iterator[Exchange], log: RowLog, chats: Chats) -> bool:
         """Put the exchanges in their bags, and say whether any was kept."""
         kept = False
         for post, replies, context in exchanges:
@@ -87,7 +87,7 @@ class BagCollector:
             if context:
                 key = (key, *map(_spelling_key, context))
             if key not in self._bags:
-                self._bags[key] = (post, {}, context)
+                self._bags[key] = (post, {}, context, chats.customer)
                 if not replies and self._purpose == "references":
                     self._unanswered[key] = log.place
             known = self._bags[key][1]

@@ -42,14 +42,18 @@ class MaskingCounts(NamedTuple):
 def public_details(stored: StoredBags, language: Language, speakers: SpeakerNames = NO_SPEAKERS) -> frozenset[str]:
     """The keys of the details that many of the corpus's conversations have, such as a shop's own help line."""
     keys, bags = _detail_keys(stored, language, speakers), StoredBags.whole(stored.table).bags
+    customers = stored.customers
     rows: dict[str, list[int]] = defaultdict(list)
     for row, key in zip(pc.list_parent_indices(keys).to_pylist(), pc.list_flatten(keys).to_pylist(), strict=True):
         rows[key].append(row)
 
     def is_common(places: list[int]) -> bool:
-        if len(places) > PUBLIC_FROM * MAX_TURNS:  # no conversation gives more bags than it has turns
+        """One customer's conversations count as one, or a regular's address would be public."""
+        lacking = PUBLIC_FROM - len({customers[i] for i in places} - {None})
+        others = [i for i in places if customers[i] is None]
+        if lacking <= 0 or len(others) > PUBLIC_FROM * MAX_TURNS:  # no conversation gives more bags than it has turns
             return True
-        return len(places) >= PUBLIC_FROM and count_conversations([bags[i] for i in places]) >= PUBLIC_FROM
+        return len(others) >= lacking and count_conversations([bags[i] for i in others]) >= lacking
 
     common = (key for key, places in rows.items() if is_common(places))
     return frozenset(key for key in common if not (MASK.fullmatch(key) or speakers.reveals(key)))

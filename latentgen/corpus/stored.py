@@ -61,6 +61,11 @@ class StoredBags(NamedTuple):
         """The names of the speakers in the corpus's chats."""
         return json.loads(self.table.schema.metadata.get(b"speakers", b"[]"))
 
+    @property
+    def customers(self) -> list[int | None]:
+        """The `customer` of each row of the whole table."""
+        return json.loads(self.table.schema.metadata.get(b"customers", b"[]")) or [None] * len(self.table)
+
     def where(self, wanted: np.ndarray) -> Self:
         return self._replace(rows=self.rows[wanted])
 
@@ -124,6 +129,8 @@ def _table_of(bags: Sequence[Bag], speakers: Sequence[str], warnings: Iterable[s
         columns = [*zip(*rows, strict=True), [post_key(post) for post, _, _ in rows]]
         chunks.append(pa.record_batch(columns, schema=_SCHEMA))
     notes = {"digest": digest.hexdigest(), "speakers": json.dumps(speakers), "warnings": json.dumps(list(warnings))}
+    if any(bag.customer is not None for bag in bags):
+        notes["customers"] = json.dumps([bag.customer for bag in bags])
     return pa.Table.from_batches(chunks, _SCHEMA).replace_schema_metadata(notes)
 
 

@@ -7,6 +7,10 @@ import pytest
 
 import latentgen
 from latentgen import UserError
+from latentgen.corpus.masked import public_details
+from latentgen.corpus.reading import read_bags
+from latentgen.corpus.stored import StoredBags
+from latentgen.text.languages import get_language
 from tests.toy import FOODS, TINY
 
 NAMES = r"priya|zorvath|imogen|wrenfield"
@@ -44,7 +48,27 @@ def run(tmp_path_factory):
 def test_no_file_of_the_run_has_a_speakers_name(run):
     files = [path for path in run[1].rglob("*") if path.is_file()]
     assert not [path.name for path in files if re.search(NAMES.encode(), path.read_bytes(), re.IGNORECASE)]
-    assert "0800 100 2000" in (run[1] / "lexicon.json").read_text()
+
+
+@pytest.mark.parametrize("speaker", ["Buyer Number{}", "customer"])
+def test_a_detail_is_public_only_if_five_customers_chats_have_it(speaker):
+    def chat(customer, day):
+        said = [
+            (speaker.format("abcde"[customer]), f"Any {FOODS[day]}? My number is 0799 555 10{customer}0."),
+            ("agent", "Yes. Call 0800 100 2000."),
+        ]
+        start = {"conversation_id": customer}
+        return [
+            start | {"time": f"2026-03-1{day} 09:0{minute}", "speaker": name, "text": text}
+            for minute, (name, text) in enumerate(said)
+        ]
+
+    def public(customers):
+        rows = [row for customer in range(customers) for day in range(6) for row in chat(customer, day)]
+        return public_details(StoredBags.of(read_bags(rows, reply_as="agent")), get_language("en"))
+
+    assert not public(4)
+    assert ["2000" in key for key in public(5)] == [True]
 
 
 def test_no_reply_has_a_speakers_name(run):

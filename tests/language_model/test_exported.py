@@ -114,7 +114,7 @@ def test_other_weights_or_another_share_of_them_need_another_export(in_int8, lan
 
 def test_a_model_that_cannot_be_exported_runs_in_pytorch(language_models, monkeypatch, caplog):
     folder, eager = language_models.run("gemma2", "none", **PLAIN)
-    monkeypatch.setattr(exported_lm, "_LEAST_PARAMETERS", 0)
+    monkeypatch.setattr(sessions, "_LEAST_PARAMETERS", 0)
     assert Responder.from_pretrained(folder).generate("Tea?") == eager.generate("Tea?")
     assert "its attention has softcap" in caplog.text
 
